@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+#include <cupti_version.h>
+
+#include <cstdint>
+#include <string>
+
+#include "cupti_backend/load/cupti_functions.hpp"
+#include "model/failure.hpp"
+
+namespace warpscope::cupti {
+
+class CuptiError : public Failure {
+ public:
+  CuptiError(CUptiResult code, const std::string& message) : Failure(message), result(code) {}
+  CUptiResult result;
+};
+
+/// libcupti, loaded at run time and never unloaded: the one seam in front of CUPTI. A function
+/// that the loaded version lacks returns CUPTI_ERROR_API_NOT_IMPLEMENTED.
+struct Cupti {
+#define WARPSCOPE_DECLARE(name) decltype(&::cupti##name) name = nullptr;
+  WARPSCOPE_CUPTI_FUNCTIONS(WARPSCOPE_DECLARE)
+#undef WARPSCOPE_DECLARE
+
+  std::string path;
+  /// As cuptiGetVersion gives it; 0 without a driver, where asking crashes CUPTI 13.2.
+  std::uint32_t version = 0;
+
+  /// Takes WARPSCOPE_CUPTI if that is set, else a copy that the process has loaded, else the
+  /// newest that the driver can run. `driver_version` is 0 if there is no driver. Throws Failure.
+  static Cupti load(int driver_version);
+
+  /// Unless `result` is success, throws CuptiError: "cannot <what>: <cause>. <cure>".
+  void check(CUptiResult result, const char* what) const;
+};
+
+/// A zeroed parameter struct that states its size.
+#define WARPSCOPE_PARAMS(Type, variable) \
+  Type variable{};                       \
+  (variable).structSize = Type##_STRUCT_SIZE
+
+}  // namespace warpscope::cupti

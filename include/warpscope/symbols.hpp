@@ -1,0 +1,49 @@
+// The names, range paths and launch shapes that records refer to.
+#ifndef WARPSCOPE_SYMBOLS_HPP
+#define WARPSCOPE_SYMBOLS_HPP
+
+#include <warpscope/records.hpp>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace warpscope {
+
+/// Gives equal values equal ids, counting up from 0. References stay valid as it grows, until
+/// clear(). Not thread-safe, even when const: demangled() fills a cache.
+class Symbols {
+ public:
+  Symbols();
+  Symbols(Symbols&&) noexcept;
+  Symbols& operator=(Symbols&&) noexcept;
+  ~Symbols();
+
+  NameId intern(std::string_view name);
+  PathId intern(const PathNode& node);
+  ShapeId intern(const Shape& shape);
+
+  /// Any bytes: not necessarily UTF-8, nor safe to print.
+  const std::string& name(NameId id) const;
+  /// The name as C++ source spells it, or unchanged if it is not a mangled name.
+  const std::string& demangled(NameId id) const;
+  const PathNode& path(PathId id) const;
+  const Shape& shape(ShapeId id) const;
+  const std::string& kernel_name(ShapeId id) const { return demangled(shape(id).name); }
+
+  std::size_t name_count() const;
+  std::size_t path_count() const;
+  std::size_t shape_count() const;
+  std::size_t name_bytes() const;
+
+  /// Back to only the empty name and the empty path.
+  void clear();
+
+ private:
+  struct Tables;
+  std::unique_ptr<Tables> tables_;
+};
+
+}  // namespace warpscope
+
+#endif  // WARPSCOPE_SYMBOLS_HPP

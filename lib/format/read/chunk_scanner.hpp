@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "model/descriptor.hpp"
+
+namespace warpscope::format {
+
+/// A trace file opened for reading at any offset. A pipe is first copied to a temporary file.
+class InputFile {
+ public:
+  /// Throws TraceError.
+  explicit InputFile(const std::string& path);
+
+  const std::string& path() const { return path_; }
+  std::uint64_t size() const { return size_; }
+  /// Fills `out` with up to `count` bytes. Throws TraceError.
+  void read(std::uint64_t offset, std::size_t count, std::string& out) const;
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  std::uint64_t size_ = 0;
+};
+
+/// The bytes of a file that belong to no whole chunk.
+struct Damage {
+  std::uint64_t places = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t first_offset = 0;
+  bool only_at_end = false;
+};
+
+/// Calls `visit(offset, body)` for each chunk whose checksum holds, searching on after damage.
+Damage scan_chunks(const InputFile& file,
+                   const std::function<void(std::uint64_t, std::string_view)>& visit);
+
+}  // namespace warpscope::format

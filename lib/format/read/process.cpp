@@ -1,0 +1,40 @@
+#include <warpscope/trace.hpp>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace warpscope {
+
+std::uint64_t Process::dropped() const {
+  std::uint64_t total = 0;
+  for (const auto& [cause, count] : losses) total += count;
+  return std::max(total, footer ? footer->dropped : 0);
+}
+
+const Device* Process::device(std::uint32_t device_id) const {
+  const auto found = std::find_if(devices.begin(), devices.end(),
+                                  [&](const Device& d) { return d.id == device_id; });
+  return found == devices.end() ? nullptr : &*found;
+}
+
+const std::string* Process::label(LabelKind kind, std::uint64_t object_id) const {
+  const auto latest = std::find_if(labels.rbegin(), labels.rend(), [&](const Label& l) {
+    return l.kind == kind && l.id == object_id;
+  });
+  return latest == labels.rend() ? nullptr : &latest->name;
+}
+
+std::string Process::description() const {
+  if (header.pid == 0) return "a process whose header was lost";
+  std::vector<std::string> details;
+  if (!header.command.empty()) {
+    details.push_back(header.command[0].substr(header.command[0].rfind('/') + 1));
+  }
+  if (header.rank) details.push_back("rank " + std::to_string(*header.rank));
+  if (!header.host.empty()) details.push_back("on " + header.host);
+  return "process " + std::to_string(header.pid) +
+         (details.empty() ? "" : " (" + join(details, ", ") + ")");
+}
+
+}  // namespace warpscope

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <string>
+#include <vector>
+
+#include "format/read/chunk_scanner.hpp"
+
+namespace warpscope::format {
+
+/// Where a chunk with records lies, and what is known of it without decoding them.
+struct ChunkEntry {
+  std::uint64_t offset = 0;
+  std::int64_t begin_ns = 0;  ///< from the origin
+  std::uint32_t size = 0;
+  std::uint32_t file = 0;
+  std::uint32_t process = 0;
+  std::uint32_t kinds = 0;
+};
+
+/// The result of one verifying pass over some files.
+struct TraceIndex {
+  std::vector<InputFile> files;
+  std::vector<ChunkEntry> chunks;
+  std::vector<Process> processes;
+  std::vector<Run> runs;
+  std::vector<std::string> damage;  ///< sentences
+  std::int64_t origin_ns = 0;
+  std::int64_t end_ns = 0;
+
+  /// Throws TraceError.
+  explicit TraceIndex(const std::vector<std::string>& paths);
+};
+
+std::string describe_malformed_chunk(const InputFile& file, std::uint64_t offset,
+                                     const char* reason);
+
+}  // namespace warpscope::format

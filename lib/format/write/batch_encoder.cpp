@@ -1,0 +1,120 @@
+#include "format/write/batch_encoder.hpp"
+
+#include <protozero/pbf_writer.hpp>
+
+#include <cstring>
+#include <vector>
+
+#include "format/columns.hpp"
+#include "format/fields.hpp"
+
+namespace warpscope::format {
+namespace {
+
+constexpr std::size_t kMaxVarintBytes = 10;
+
+char* put_varint(char* at, std::uint64_t value) {
+  for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
+  *at++ = static_cast<char>(value);
+  return at;
+}
+
+/// Packs one column at a time into a scratch buffer, which spares a capacity check per byte.
+template <class Row>
+class TableEncoder {
+ public:
+  TableEncoder(protozero::pbf_writer& batch, std::uint32_t field, const std::vector<Row>& rows,
+               std::vector<char>& scratch)
+      : table_(batch, field), rows_(rows), scratch_(scratch) {
+    table_.add_uint32(fields::Kernels::count, static_cast<std::uint32_t>(rows.size()));
+    if (scratch.size() < rows.size() * kMaxVarintBytes) {
+      scratch.resize(rows.size() * kMaxVarintBytes);
+    }
+  }
+
+  template <Coding kCoding, class Get>
+  void column(std::uint32_t field, Get get) {
+    char* at = scratch_.data();
+    std::uint64_t any = 0;
+    std::uint64_t previous = 0;
+    for (const Row& row : rows_) {
+      if constexpr (kCoding == Coding::kFloat) {
+        const float value = get(row);
+        std::memcpy(at, &value, sizeof value);
+        at += sizeof value;
+        any = 1;
+      } else {
+        const auto value = static_cast<std::uint64_t>(get(row));
+        std::uint64_t coded = value;
+        if constexpr (kCoding == Coding::kSigned || kCoding == Coding::kDelta ||
+                      kCoding == Coding::kStart) {
+          coded = protozero::encode_zigzag64(static_cast<std::int64_t>(value - previous));
+        }
+        if constexpr (kCoding == Coding::kDelta) previous = value;
+        if constexpr (kCoding == Coding::kStart) {
+          previous = value + static_cast<std::uint64_t>(row.duration_ns);
+        }
+        any |= coded;
+        at = put_varint(at, coded);
+      }
+    }
+    if (any != 0) {
+      table_.add_bytes(field, scratch_.data(), static_cast<std::size_t>(at - scratch_.data()));
+    }
+  }
+
+  /// What a table holds beside its columns.
+  void finish() {
+    if constexpr (std::is_same_v<Row, MeasurementRecord>) {
+      using Fields = fields::Measurements;
+      column<Coding::kPlain>(Fields::counter_count, [](auto& row) { return row.counters.size(); });
+      std::vector<std::uint64_t> names;
+      std::vector<double> values;
+      for (const Row& row : rows_) {
+        for (const CounterValue& counter : row.counters) {
+          names.push_back(counter.name);
+          values.push_back(counter.value);
+        }
+      }
+      table_.add_packed_uint64(Fields::counter_name, names.begin(), names.end());
+      table_.add_packed_double(Fields::counter_value, values.begin(), values.end());
+    }
+  }
+
+ private:
+  protozero::pbf_writer table_;
+  const std::vector<Row>& rows_;
+  std::vector<char>& scratch_;
+};
+
+}  // namespace
+
+#define ENCODE_COLUMN(member, coding) \
+  table.column<Coding::coding>(Fields::member, [](const auto& row) { return row.member; });
+
+#define ENCODE_ROWS(Message, field, rows)                             \
+  if (!(rows).empty()) {                                              \
+    using Fields = fields::Message;                                   \
+    TableEncoder table(message, fields::Batch::field, rows, scratch); \
+    WARPSCOPE_COLUMNS_##Message(ENCODE_COLUMN) table.finish();        \
+  }
+
+#define ENCODE_TABLE(Message, member, kind) ENCODE_ROWS(Message, member, batch.member)
+
+void encode_batch(const Symbols& symbols, const Batch& batch, std::string& out) {
+  protozero::pbf_writer message(out);
+  for (NameId id = 1; id < symbols.name_count(); ++id) {
+    message.add_bytes(fields::Batch::names, symbols.name(id));
+  }
+  std::vector<PathNode> paths;
+  for (PathId id = 1; id < symbols.path_count(); ++id) paths.push_back(symbols.path(id));
+  std::vector<Shape> shapes;
+  for (ShapeId id = 0; id < symbols.shape_count(); ++id) shapes.push_back(symbols.shape(id));
+
+  std::vector<char> scratch;
+  ENCODE_ROWS(Paths, paths, paths)
+  ENCODE_ROWS(Shapes, shapes, shapes)
+  WARPSCOPE_RECORD_TABLES(ENCODE_TABLE)
+}
+
+}  // namespace warpscope::format

@@ -1,0 +1,135 @@
+#include "format/write/chunk_writer.hpp"
+
+#include <sys/random.h>
+#include <unistd.h>
+#include <zstd.h>
+#include <protozero/pbf_writer.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "format/fields.hpp"
+#include "format/layout.hpp"
+#include "format/write/batch_encoder.hpp"
+#include "format/write/metadata_encoder.hpp"
+#include "model/failure.hpp"
+#include "model/host.hpp"
+
+namespace warpscope::format {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+static_assert(fields::Trace::chunks == 1 && fields::Chunk::sync == 1 &&
+                  fields::Chunk::body_size == 2 && fields::Chunk::checksum == 3,
+              "layout.hpp spells out these tags");
+
+constexpr std::size_t kFullRows = 32'768;
+constexpr std::size_t kFullNameBytes = 2U << 20;
+constexpr std::size_t kFullCounterValues = 1U << 17;
+constexpr int kZstdLevel = 1;
+
+template <class Number>
+void append_fixed(std::string& out, Number number) {
+  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+}
+
+void describe_batch(const Batch& batch, protozero::pbf_writer& chunk) {
+  std::int64_t begin_ns = INT64_MAX;
+  std::int64_t end_ns = INT64_MIN;
+  std::uint32_t kinds = 0;
+  for_each_table(batch, [&](RecordKinds kind, const auto& rows) {
+    if (!rows.empty()) kinds |= kind;
+    for (const Span& row : rows) {
+      begin_ns = std::min(begin_ns, row.start_ns);
+      end_ns = std::max(end_ns, row.end_ns());
+    }
+  });
+  chunk.add_int64(fields::Chunk::begin_ns, begin_ns);
+  chunk.add_int64(fields::Chunk::end_ns, end_ns);
+  chunk.add_uint32(fields::Chunk::records, static_cast<std::uint32_t>(batch.size()));
+  chunk.add_uint32(fields::Chunk::kinds, kinds);
+}
+
+}  // namespace
+
+struct ChunkWriter::Compressor {
+  std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
+  std::string output;
+
+  const std::string& compress(const std::string& input) {
+    if (!context) throw std::bad_alloc();
+    output.resize(ZSTD_compressBound(input.size()));
+    const std::size_t size = ZSTD_compressCCtx(context.get(), output.data(), output.size(),
+                                               input.data(), input.size(), kZstdLevel);
+    if (ZSTD_isError(size) != 0) {
+      throw Failure(std::string("cannot compress a chunk: ") + ZSTD_getErrorName(size));
+    }
+    output.resize(size);
+    return output;
+  }
+};
+
+RecordingId new_recording_id() {
+  RecordingId id{};
+  if (getrandom(id.data(), id.size(), GRND_NONBLOCK) != static_cast<ssize_t>(id.size())) {
+    const std::uint64_t parts[] = {static_cast<std::uint64_t>(realtime_ns()),
+                                   checksum(host_name() + std::to_string(getpid()))};
+    std::memcpy(id.data(), parts, id.size());
+  }
+  return id;
+}
+
+ChunkWriter::ChunkWriter(const RecordingId& id, bool compress, std::uint64_t sequence)
+    : id_(id),
+      sequence_(sequence),
+      compressor_(compress ? std::make_unique<Compressor>() : nullptr) {}
+
+ChunkWriter::~ChunkWriter() = default;
+
+bool ChunkWriter::full() const {
+  const std::size_t counter_values =
+      batch.measurements.empty()
+          ? 0
+          : batch.measurements.size() * batch.measurements.back().counters.size();
+  return std::max({batch.size(), symbols.name_count(), symbols.path_count()}) >= kFullRows ||
+         symbols.name_bytes() >= kFullNameBytes || counter_values >= kFullCounterValues;
+}
+
+std::string_view ChunkWriter::encode() {
+  using F = fields::Chunk;
+  body_.clear();
+  protozero::pbf_writer chunk(body_);
+  chunk.add_uint32(F::format_version, kVersion);
+  chunk.add_bytes(F::recording_id, reinterpret_cast<const char*>(id_.data()), id_.size());
+  chunk.add_uint64(F::sequence, sequence_);
+  if (batch.size() != 0) describe_batch(batch, chunk);
+  if (!metadata.empty()) chunk.add_message(F::metadata, encode_metadata(metadata));
+  if (batch.size() != 0) {
+    encoded_batch_.clear();
+    encode_batch(symbols, batch, encoded_batch_);
+    if (compressor_) {
+      chunk.add_bytes(F::batch_zstd, compressor_->compress(encoded_batch_));
+    } else {
+      chunk.add_message(F::batch, encoded_batch_);
+    }
+  }
+
+  chunk_.assign(1, kChunkTag);
+  protozero::add_varint_to_buffer(&chunk_, kPreambleBytes + body_.size());
+  chunk_ += kSync;
+  append_fixed(chunk_, static_cast<std::uint32_t>(body_.size()));
+  chunk_ += kChecksumTag;
+  append_fixed(chunk_, checksum(body_));
+  chunk_ += body_;
+  return chunk_;
+}
+
+void ChunkWriter::advance() {
+  ++sequence_;
+  metadata = {};
+  symbols.clear();
+  batch.clear();
+}
+
+}  // namespace warpscope::format

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/descriptor.hpp"
+
+namespace warpscope::format {
+
+/// Appends whole chunks to a file that other processes append to as well. It never truncates what
+/// others wrote, and survives a host that closes its descriptor or changes directory.
+class TraceFile {
+ public:
+  /// Creates the file if need be. Throws Failure.
+  explicit TraceFile(const std::string& path);
+  ~TraceFile();
+  TraceFile(const TraceFile&) = delete;
+  TraceFile& operator=(const TraceFile&) = delete;
+
+  /// Writes all of `chunk` or none of it, and only if `headroom_bytes` would still be free
+  /// afterwards. Throws Failure.
+  void append(std::string_view chunk, std::uint64_t headroom_bytes = 0);
+
+  const std::string& path() const { return path_; }
+
+ private:
+  void open();
+  bool still_ours() const;
+  void check_room(std::uint64_t file_bytes, std::uint64_t wanted_bytes) const;
+
+  std::string path_;
+  Descriptor file_;
+  struct stat identity_ {};
+};
+
+}  // namespace warpscope::format

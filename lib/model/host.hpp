@@ -1,0 +1,20 @@
+// Facts about this process and machine.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace warpscope {
+
+std::int64_t realtime_ns();
+std::int64_t monotonic_ns();
+std::string host_name();
+
+/// Replaces %p (the pid), %h (the host), %q{VAR} and %%. Throws Failure for any other use of %,
+/// and for a variable that is not set.
+std::string expand_file_name(const std::string& pattern);
+
+/// What errno says now.
+std::string system_error_text();
+
+}  // namespace warpscope

@@ -1,0 +1,200 @@
+#include "model/options.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <vector>
+
+#include "model/failure.hpp"
+#include "model/pattern.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+
+namespace warpscope {
+namespace {
+
+using Options = RecordingOptions;
+using Value = const std::string&;
+
+/// The position of `value` among `words`.
+int choose(Value value, std::initializer_list<std::string_view> words) {
+  const auto* found = std::find(words.begin(), words.end(), lower_case(trim(value)));
+  if (found == words.end()) throw Failure("'" + value + "' is not one of " + join(words, ", "));
+  return static_cast<int>(found - words.begin());
+}
+
+template <class Number>
+Number within(Number number, Number least, Number most, Value value, const char* range) {
+  if (number < least || number > most) throw Failure("'" + value + "' is not " + range);
+  return number;
+}
+
+template <auto Member>
+void text(Options& options, Value value) {
+  options.*Member = value;
+}
+template <auto Member>
+void toggle(Options& options, Value value) {
+  options.*Member = parse_switch(value);
+}
+template <auto Member>
+void count(Options& options, Value value) {
+  options.*Member = parse_count(value);
+}
+template <auto Member>
+void duration(Options& options, Value value) {
+  options.*Member = parse_duration_ns(value);
+}
+
+constexpr std::string_view kOutput = "Output", kTimeline = "Timeline", kCounters = "Counters",
+                           kSampling = "Sampling", kWhen = "When to record";
+
+constexpr OptionSpec kSpecs[] = {
+    {"output", "FILE", kOutput, "the trace; %p is the pid, %h the host, %q{VAR} a variable",
+     text<&Options::output>},
+    {"compression", "zstd|none", kOutput, "default zstd; protoc --decode reads records with none",
+     [](Options& o, Value v) {
+       o.compress = choose(v, {"zstd", "none"}) == 0;
+     }},
+    {"buffer-limit", "SIZE", kOutput, "memory for records that await the disk (default 32M)",
+     [](Options& o, Value v) {
+       o.buffer_limit_bytes =
+           within<std::uint64_t>(parse_bytes(v), 1U << 20, 64ULL << 30, v, "from 1M to 64G");
+     }},
+    {"drain-timeout", "T", kOutput, "how long the end waits for running GPU work (default 2s)",
+     duration<&Options::drain_timeout_ns>},
+    {"quiet", "", kOutput, "no summary and no progress", toggle<&Options::quiet>},
+    {"log-level", "LEVEL", kOutput, "debug, info, warning (default), error or off",
+     [](Options& o, Value v) {
+       choose(v, {"debug", "info", "warning", "error", "off"});
+       o.log_level = lower_case(trim(v));
+     }},
+    {"log-file", "FILE", kOutput, "log there instead of to stderr", text<&Options::log_file>},
+
+    {"api", "LEVEL", kTimeline,
+     "none, work (default: calls that submit, wait, allocate or load) or all",
+     [](Options& o, Value v) {
+       o.api = static_cast<ApiLevel>(choose(v, {"none", "work", "all"}));
+     }},
+    {"nvtx", "on|off", kTimeline, "record NVTX ranges (default on)", toggle<&Options::nvtx>},
+    {"mirror-nvtx", "", kTimeline, "also show scopes to other tools, as NVTX ranges",
+     toggle<&Options::mirror_nvtx>},
+    {"graph-trace", "node|graph", kTimeline, "a record for each node (default), or each launch",
+     [](Options& o, Value v) {
+       o.whole_graphs = choose(v, {"node", "graph"}) == 1;
+     }},
+    {"memory", "on|off", kTimeline, "record allocations and frees (default on)",
+     toggle<&Options::memory>},
+    {"unified-memory", "", kTimeline, "record page faults and migrations",
+     toggle<&Options::unified_memory>},
+    {"conditions", "on|off", kTimeline, "record clocks, temperature and throttling (default on)",
+     toggle<&Options::conditions>},
+
+    {"metrics", "LIST", kCounters, "PerfWorks or nvprof names, or regex:PATTERN",
+     text<&Options::metrics>},
+    {"set", "NAME", kCounters, "quick, basic, detailed, roofline or full", text<&Options::set>},
+    {"section", "LIST", kCounters, "single sections of a set", text<&Options::sections>},
+    {"kernel", "REGEX", kCounters, "measure only kernels whose demangled name matches",
+     [](Options& o, Value v) {
+       [[maybe_unused]] const Pattern checked(v);
+       o.kernel = v;
+     }},
+    {"launch-skip", "N", kCounters, "leave out the first N matching launches of each process",
+     count<&Options::launch_skip>},
+    {"launch-count", "N", kCounters, "measure at most N launches of each process",
+     count<&Options::launch_count>},
+    {"per-kernel", "", kCounters, "apply the skip and the count to each kernel by itself",
+     toggle<&Options::count_per_kernel>},
+    {"replay", "MODE", kCounters, "where passes come from: kernel (default), step or application",
+     [](Options& o, Value v) {
+       o.replay = static_cast<ReplayMode>(choose(v, {"kernel", "step", "application"}));
+     }},
+    {"step", "RANGE", kCounters, "the NVTX range or scope whose repeats supply the passes",
+     text<&Options::step>},
+
+    {"gpu-metrics", "", kSampling, "sample SM, tensor, DRAM and PCIe activity over time",
+     toggle<&Options::gpu_metrics>},
+    {"gpu-metrics-interval", "T", kSampling, "from 10us to 100ms (default 100us)",
+     [](Options& o, Value v) {
+       o.gpu_metrics_interval_ns =
+           within<std::int64_t>(parse_duration_ns(v), 10'000, 100'000'000, v, "from 10us to 100ms");
+     }},
+    {"source", "", kSampling, "sample source lines and why warps stall there",
+     toggle<&Options::source>},
+    {"source-period", "N", kSampling, "one sample in 2^N cycles, from 5 to 31 (default 12)",
+     [](Options& o, Value v) {
+       o.source_period_log2 = static_cast<std::uint32_t>(
+           within<std::uint64_t>(parse_count(v), 5, 31, v, "from 5 to 31"));
+     }},
+
+    {"capture", "api|RANGE", kWhen, "only from cudaProfilerStart to Stop, or inside that range",
+     text<&Options::capture>},
+    {"delay", "T", kWhen, "start this long after the program does", duration<&Options::delay_ns>},
+    {"duration", "T", kWhen, "stop after this long; the program runs on",
+     duration<&Options::duration_ns>},
+};
+
+void check_combination(Options& options) {
+  if (!options.step.empty() && !options.settings.contains("replay")) {
+    options.replay = ReplayMode::kStep;
+  }
+  if (options.settings.contains("gpu-metrics-interval") &&
+      !options.settings.contains("gpu-metrics")) {
+    options.gpu_metrics = true;
+  }
+  if ((options.replay == ReplayMode::kStep) == options.step.empty()) {
+    throw Failure("--replay step and --step RANGE go together: name the range that repeats");
+  }
+  if (options.replay != ReplayMode::kKernel && !options.wants_counters()) {
+    throw Failure("there is nothing to replay for: add --metrics LIST or --set NAME");
+  }
+  if (options.wants_counters() && options.whole_graphs) {
+    throw Failure("counters need each graph node's record: leave out --graph-trace graph");
+  }
+  std::vector<std::string> rivals;
+  if (options.wants_counters()) rivals.emplace_back("--metrics or --set");
+  if (options.gpu_metrics) rivals.emplace_back("--gpu-metrics");
+  if (options.source) rivals.emplace_back("--source");
+  if (rivals.size() > 1) {
+    throw Failure(join(rivals, " and ") +
+                  " need the same hardware and cannot share a run. Run the program once with "
+                  "each, then give both traces to `warpscope stats`");
+  }
+}
+
+}  // namespace
+
+std::string OptionSpec::variable() const {
+  std::string spelled = "WARPSCOPE_";
+  for (const char c : name) spelled += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return spelled;
+}
+
+std::span<const OptionSpec> option_specs() { return kSpecs; }
+
+RecordingOptions parse_options(const Settings& settings) {
+  Options options;
+  options.settings = settings;
+  for (const auto& setting : settings) {
+    const auto* spec = std::find_if(std::begin(kSpecs), std::end(kSpecs),
+                                    [&](const OptionSpec& s) { return s.name == setting.first; });
+    if (spec == std::end(kSpecs)) throw Failure("there is no option '" + setting.first + "'");
+    try {
+      spec->apply(options, setting.second);
+    } catch (const Failure& failure) {
+      throw Failure("--" + setting.first + " (" + spec->variable() + "): " + failure.what());
+    }
+  }
+  check_combination(options);
+  return options;
+}
+
+Settings settings_from_environment() {
+  Settings settings;
+  for (const OptionSpec& spec : kSpecs) {
+    const char* value = std::getenv(spec.variable().c_str());
+    if (value != nullptr && *value != '\0') settings.emplace(spec.name, value);
+  }
+  return settings;
+}
+
+}  // namespace warpscope

@@ -1,0 +1,56 @@
+#include "model/output_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "model/failure.hpp"
+#include "model/host.hpp"
+
+namespace warpscope {
+namespace {
+
+constexpr int kMaxLinks = 40;
+
+/// Follows the links that end `path`, as long as they are ours or root's.
+std::filesystem::path follow_trusted_links(const std::string& path) {
+  std::filesystem::path target = path;
+  struct stat status {};
+  for (int links = 0;
+       links < kMaxLinks && lstat(target.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+       ++links) {
+    if (status.st_uid != geteuid() && status.st_uid != 0) {
+      throw Failure("will not write '" + path + "': it is a symbolic link that another user owns");
+    }
+    std::error_code error;
+    const std::filesystem::path next = std::filesystem::read_symlink(target, error);
+    if (error) break;
+    target = target.parent_path() / next;
+  }
+  return target;
+}
+
+}  // namespace
+
+Descriptor open_output(const std::string& path, IfExists policy) {
+  std::filesystem::path target = follow_trusted_links(path);
+  int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    // /dev/stdout and its kind end in links that only the kernel can follow.
+    target = path;
+    flags = O_WRONLY | O_CLOEXEC | O_NOCTTY;
+  } else if (policy == IfExists::kFail) {
+    flags |= O_EXCL;
+  } else {
+    flags |= policy == IfExists::kReplace ? O_TRUNC : O_APPEND;
+  }
+  Descriptor file(open(target.c_str(), flags, 0666));
+  if (file) return file;
+  if (errno == EEXIST) throw Failure("'" + path + "' exists already; -f overwrites it");
+  throw Failure("cannot write '" + path + "': " + system_error_text());
+}
+
+}  // namespace warpscope

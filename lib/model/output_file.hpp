@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "model/descriptor.hpp"
+
+namespace warpscope {
+
+enum class IfExists { kFail, kReplace, kAppend };
+
+/// Opens a file for writing, creating it if need be. A symbolic link that another user owns is
+/// refused, since in a shared folder it could aim the write anywhere. Throws Failure.
+Descriptor open_output(const std::string& path, IfExists policy);
+
+}  // namespace warpscope

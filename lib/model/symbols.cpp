@@ -1,0 +1,86 @@
+#include <warpscope/symbols.hpp>
+
+#include <cstring>
+#include <deque>
+#include <type_traits>
+#include <unordered_map>
+
+#include "model/demangle.hpp"
+
+namespace warpscope {
+namespace {
+
+std::string_view bytes_of(const std::string& text) { return text; }
+
+template <class Plain>
+std::string_view bytes_of(const Plain& value) {
+  static_assert(std::has_unique_object_representations_v<Plain>);
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+template <class Value>
+struct InternTable {
+  std::deque<Value> values;
+  std::unordered_map<std::string_view, std::uint32_t> ids;
+
+  template <class Source>
+  std::uint32_t intern(std::string_view key, const Source& source) {
+    if (const auto found = ids.find(key); found != ids.end()) return found->second;
+    const auto id = static_cast<std::uint32_t>(values.size());
+    ids.emplace(bytes_of(values.emplace_back(source)), id);
+    return id;
+  }
+};
+
+}  // namespace
+
+struct Symbols::Tables {
+  InternTable<std::string> names;
+  InternTable<PathNode> paths;
+  InternTable<Shape> shapes;
+  std::unordered_map<NameId, std::string> demangled;
+  std::size_t name_bytes = 0;
+};
+
+Symbols::Symbols() { clear(); }
+Symbols::Symbols(Symbols&&) noexcept = default;
+Symbols& Symbols::operator=(Symbols&&) noexcept = default;
+Symbols::~Symbols() = default;
+
+NameId Symbols::intern(std::string_view name) {
+  const std::size_t known = name_count();
+  const NameId id = tables_->names.intern(name, name);
+  if (id == known) tables_->name_bytes += name.size();
+  return id;
+}
+
+PathId Symbols::intern(const PathNode& node) { return tables_->paths.intern(bytes_of(node), node); }
+
+ShapeId Symbols::intern(const Shape& shape) {
+  return tables_->shapes.intern(bytes_of(shape), shape);
+}
+
+const std::string& Symbols::name(NameId id) const { return tables_->names.values[id]; }
+
+const std::string& Symbols::demangled(NameId id) const {
+  const auto [entry, added] = tables_->demangled.try_emplace(id);
+  if (added) entry->second = demangle(name(id));
+  return entry->second;
+}
+
+const PathNode& Symbols::path(PathId id) const { return tables_->paths.values[id]; }
+const Shape& Symbols::shape(ShapeId id) const { return tables_->shapes.values[id]; }
+
+std::size_t Symbols::name_count() const { return tables_->names.values.size(); }
+std::size_t Symbols::path_count() const { return tables_->paths.values.size(); }
+std::size_t Symbols::shape_count() const { return tables_->shapes.values.size(); }
+std::size_t Symbols::name_bytes() const { return tables_->name_bytes; }
+
+void Symbols::clear() {
+  tables_ = std::make_unique<Tables>();
+  intern(std::string_view(""));
+  // Not in the index, so that a range with an empty name still gets a path of its own.
+  tables_->paths.values.emplace_back();
+}
+
+}  // namespace warpscope
