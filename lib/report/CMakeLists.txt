@@ -1,0 +1,1 @@
+warpscope_library(warpscope_report FOLDERS . reports LINKS warpscope_analysis)

@@ -1,0 +1,104 @@
+#include "analysis/distribution.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace warpscope::analysis {
+namespace {
+
+/// Values are kept in 32 bits: as they are below 2^31, and in steps of 2^20 above.
+constexpr std::int64_t kPlainLimit = std::int64_t{1} << 31;
+constexpr int kCoarseShift = 20;
+
+std::uint32_t pack(std::int64_t value) {
+  if (value < kPlainLimit) return static_cast<std::uint32_t>(value);
+  return static_cast<std::uint32_t>(kPlainLimit + std::min(value >> kCoarseShift, kPlainLimit - 1));
+}
+
+std::int64_t unpack(std::uint32_t cell) {
+  return cell < kPlainLimit ? cell : (cell - kPlainLimit) << kCoarseShift;
+}
+
+/// 512 buckets to an octave put a bucket's middle within 1/1024 of any value in it.
+constexpr int kBucketBits = 9;
+
+std::size_t bucket_of(std::int64_t value) {
+  const auto bits = static_cast<std::uint64_t>(value);
+  const int shift = std::max(0, static_cast<int>(std::bit_width(bits)) - kBucketBits - 1);
+  return (static_cast<std::size_t>(shift) << kBucketBits) + (bits >> shift);
+}
+
+double middle_of(std::size_t bucket) {
+  const int shift = std::max(0, static_cast<int>(bucket >> kBucketBits) - 1);
+  const auto first = static_cast<double>(bucket - (static_cast<std::size_t>(shift) << kBucketBits));
+  return std::ldexp(first + 0.5, shift) - 0.5;
+}
+
+}  // namespace
+
+void Distribution::add(std::int64_t value) {
+  value = std::max<std::int64_t>(value, 0);
+  if (count_ > kExactValues) {
+    count_in_bucket(value);
+  } else {
+    keep(value);
+  }
+  min_ = count_ == 0 ? value : std::min(min_, value);
+  max_ = std::max(max_, value);
+  ++count_;
+  add_to(total_, value);
+  squares_ += static_cast<__uint128_t>(value) * static_cast<std::uint64_t>(value);
+}
+
+void Distribution::keep(std::int64_t value) {
+  if (count_ < 2) return;
+  if (count_ == 2) cells_ = {pack(min_), pack(max_)};
+  if (count_ < kExactValues) return cells_.push_back(pack(value));
+  for (const std::uint32_t cell : std::exchange(cells_, {})) count_in_bucket(unpack(cell));
+  count_in_bucket(value);
+}
+
+void Distribution::count_in_bucket(std::int64_t value) {
+  const std::size_t bucket = bucket_of(value);
+  if (bucket >= cells_.size()) cells_.resize(bucket + 1);
+  ++cells_[bucket];
+}
+
+double Distribution::value_at(std::uint64_t rank) const {
+  if (count_ <= kExactValues) {
+    const auto place = cells_.begin() + static_cast<std::ptrdiff_t>(rank);
+    std::nth_element(cells_.begin(), place, cells_.end());
+    return static_cast<double>(unpack(*place));
+  }
+  std::size_t bucket = 0;
+  for (; bucket + 1 < cells_.size() && rank >= cells_[bucket]; ++bucket) rank -= cells_[bucket];
+  return middle_of(bucket);
+}
+
+std::optional<double> Distribution::mean() const {
+  if (count_ == 0) return std::nullopt;
+  return static_cast<double>(total_) / static_cast<double>(count_);
+}
+
+std::optional<double> Distribution::median() const {
+  if (count_ <= 2) return mean();
+  if (count_ == 3) return static_cast<double>(total_ - min_ - max_);
+  const double middle = (value_at((count_ - 1) / 2) + value_at(count_ / 2)) / 2;
+  return std::clamp(middle, static_cast<double>(min_), static_cast<double>(max_));
+}
+
+std::optional<double> Distribution::stddev() const {
+  if (count_ <= 1) return count_ == 0 ? std::nullopt : std::optional(0.0);
+  // The squares are taken about the whole part of the mean in integers, so nothing cancels.
+  const auto total = static_cast<std::uint64_t>(total_);
+  const __uint128_t whole = total / count_;
+  const std::uint64_t rest = total % count_;
+  const auto about_whole = static_cast<double>(squares_ - whole * (whole * count_ + 2 * rest));
+  const auto n = static_cast<double>(count_);
+  const double excess = static_cast<double>(rest) * static_cast<double>(rest) / n;
+  return std::sqrt(std::max(0.0, about_whole - excess) / (n - 1));
+}
+
+}  // namespace warpscope::analysis

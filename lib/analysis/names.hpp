@@ -1,0 +1,26 @@
+// The words that every report and export uses for the same things.
+#pragma once
+
+#include <warpscope/symbols.hpp>
+
+#include <string>
+#include <string_view>
+
+namespace warpscope::analysis {
+
+/// "HtoD", "DtoH", "DtoD", "PtoP", "memset", ...
+std::string_view name_of(CopyKind kind);
+/// "pageable", "pinned", "device", ...
+std::string_view name_of(MemoryKind kind);
+/// "push/pop", "start/end", "mark" or "scope".
+std::string_view name_of(RangeKind kind);
+
+/// Whether the host side of a copy is ordinary memory, which the driver must stage.
+inline bool is_pageable(const CopyRecord& copy) {
+  return copy.source == MemoryKind::kPageable || copy.destination == MemoryKind::kPageable;
+}
+
+/// Outermost first: "step/forward/attention". Empty for no range.
+std::string path_text(const Symbols& symbols, PathId path);
+
+}  // namespace warpscope::analysis

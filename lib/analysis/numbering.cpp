@@ -1,0 +1,61 @@
+#include "analysis/numbering.hpp"
+
+#include <utility>
+
+namespace warpscope::analysis {
+
+std::uint32_t KernelNumbers::add(ShapeId shape) {
+  if (shape >= by_shape_.size()) by_shape_.resize(shape + 1, kUnnumbered);
+  const std::string_view name = symbols_.kernel_name(shape);
+  const auto [entry, added] = by_name_.try_emplace(name, names_.size());
+  if (added) names_.push_back(name);
+  return by_shape_[shape] = entry->second;
+}
+
+std::uint32_t RangeNumbers::of(NameId name, NameId domain) {
+  First& first = grown_to(first_, name);
+  if (first.number == kUnnumbered) first = {size_++, domain};
+  if (first.domain == domain) return first.number;
+  const auto [entry, added] = others_.try_emplace({name, domain}, size_);
+  if (added) ++size_;
+  return entry->second;
+}
+
+std::vector<bool> outermost_paths(const Symbols& symbols, RangeNumbers& numbers) {
+  const auto count = static_cast<PathId>(symbols.path_count());
+  std::vector<PathId> first_child(count);
+  std::vector<PathId> next_sibling(count);
+  for (PathId id = count - 1; id > 0; --id) {
+    next_sibling[id] = std::exchange(first_child[symbols.path(id).parent], id);
+  }
+  // Depth first, since walking up from each path is quadratic when pushes are never popped.
+  std::vector<bool> outermost(count);
+  std::vector<std::uint32_t> open;
+  for (PathId id = first_child[0]; id != 0;) {
+    outermost[id] = grown_to(open, numbers.of(symbols.path(id)))++ == 0;
+    PathId next = first_child[id];
+    for (; next == 0 && id != 0; id = symbols.path(id).parent) {
+      --open[numbers.of(symbols.path(id))];
+      next = next_sibling[id];
+    }
+    id = next;
+  }
+  return outermost;
+}
+
+void GpuNumbers::look_up(const Process& process, std::uint32_t device) {
+  const auto [entry, is_new] = by_ordinal_.try_emplace({process.index, device});
+  if (is_new) {
+    const Device* known = process.device(device);
+    const std::string identity =
+        process.header.host + "/" +
+        (known != nullptr && !known->uuid.empty() ? known->uuid : std::to_string(device));
+    const auto [gpu, added] = by_identity_.try_emplace(identity, gpus_.size());
+    if (added) gpus_.push_back({&process, device, known});
+    entry->second = gpu->second;
+  }
+  last_ = {&process, device};
+  last_number_ = entry->second;
+}
+
+}  // namespace warpscope::analysis

@@ -1,0 +1,92 @@
+// Small consecutive numbers for the things that analyses keep one entry for.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace warpscope::analysis {
+
+/// The entry at `index`, after growing `entries` to have one.
+template <class Entries>
+auto& grown_to(Entries& entries, std::size_t index) {
+  if (index >= entries.size()) entries.resize(index + 1);
+  return entries[index];
+}
+
+inline constexpr std::uint32_t kUnnumbered = UINT32_MAX;
+
+/// Numbers kernels by their demangled names, whatever their launch shapes.
+class KernelNumbers {
+ public:
+  explicit KernelNumbers(const Symbols& symbols) : symbols_(symbols) {}
+
+  std::uint32_t of(ShapeId shape) {
+    return shape < by_shape_.size() && by_shape_[shape] != kUnnumbered ? by_shape_[shape]
+                                                                       : add(shape);
+  }
+  std::string_view name(std::uint32_t number) const { return names_[number]; }
+
+ private:
+  std::uint32_t add(ShapeId shape);
+
+  const Symbols& symbols_;
+  std::vector<std::uint32_t> by_shape_;
+  std::unordered_map<std::string_view, std::uint32_t> by_name_;
+  std::vector<std::string_view> names_;
+};
+
+/// Numbers ranges by name and domain.
+class RangeNumbers {
+ public:
+  std::uint32_t of(NameId name, NameId domain);
+  std::uint32_t of(const PathNode& node) { return of(node.name, node.domain); }
+  std::size_t size() const { return size_; }
+
+ private:
+  struct First {
+    std::uint32_t number = kUnnumbered;
+    NameId domain = 0;
+  };
+
+  /// By name. A table, not a map: there may be millions of names, nearly all in one domain.
+  std::vector<First> first_;
+  std::map<std::pair<NameId, NameId>, std::uint32_t> others_;
+  std::uint32_t size_ = 0;
+};
+
+/// For each path, whether no enclosing range has the same number. Adding up only such paths counts
+/// the work inside a recursive range once.
+std::vector<bool> outermost_paths(const Symbols& symbols, RangeNumbers& numbers);
+
+/// A physical GPU, as the first process that used it knew it.
+struct Gpu {
+  const Process* process = nullptr;
+  std::uint32_t id = 0;            ///< the ordinal in that process
+  const Device* device = nullptr;  ///< null if the trace does not describe it
+};
+
+/// Numbers physical GPUs, which processes may know by different ordinals.
+class GpuNumbers {
+ public:
+  std::uint32_t of(const Process& process, std::uint32_t device) {
+    if (&process != last_.process || device != last_.id) look_up(process, device);
+    return last_number_;
+  }
+  const std::vector<Gpu>& gpus() const { return gpus_; }
+
+ private:
+  void look_up(const Process& process, std::uint32_t device);
+
+  std::map<std::pair<std::size_t, std::uint32_t>, std::uint32_t> by_ordinal_;
+  std::map<std::string, std::uint32_t> by_identity_;
+  std::vector<Gpu> gpus_;
+  Gpu last_;
+  std::uint32_t last_number_ = 0;
+};
+
+}  // namespace warpscope::analysis

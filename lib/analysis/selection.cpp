@@ -1,0 +1,207 @@
+#include "analysis/selection.hpp"
+
+#include <algorithm>
+#include <map>
+#include <type_traits>
+#include <utility>
+
+#include "model/pattern.hpp"
+
+namespace warpscope::analysis {
+namespace {
+
+template <class Value>
+bool allows(const std::vector<Value>& allowed, Value value) {
+  return allowed.empty() || std::find(allowed.begin(), allowed.end(), value) != allowed.end();
+}
+
+enum class Answer : std::uint8_t { kUnknown, kNo, kYes };
+
+template <class Decide>
+bool remember(std::vector<Answer>& answers, std::size_t id, const Decide& decide) {
+  if (id >= answers.size()) answers.resize(id + 1);
+  if (answers[id] == Answer::kUnknown) answers[id] = decide() ? Answer::kYes : Answer::kNo;
+  return answers[id] == Answer::kYes;
+}
+
+}  // namespace
+
+/// Runs each expression once for each name.
+class Selection::Matcher {
+ public:
+  Matcher(const Trace& trace, const Filter& filter)
+      : trace_(trace), kernel_(filter.kernel), range_(filter.range) {}
+
+  bool kernel(NameId name) {
+    return remember(kernels_, name,
+                    [&] { return kernel_.search(trace_.symbols().demangled(name)); });
+  }
+
+  bool path(PathId id) {
+    // A path's parent always has the smaller id.
+    for (auto next = static_cast<PathId>(paths_.size()); next <= id; ++next) {
+      const PathNode& node = trace_.symbols().path(next);
+      paths_.push_back(paths_[node.parent] || range_name(node.name));
+    }
+    return paths_[id];
+  }
+
+  bool range(const Process& process, const RangeRecord& range) {
+    return range_name(range.name) || inside({process.index, range.thread}, range) ||
+           inside({process.index, kEveryThread}, range);
+  }
+
+  /// Range records have no path, so what lies inside a matching range is found by time.
+  void find_ranges() {
+    if (std::exchange(found_ranges_, true)) return;
+    trace_.for_each_batch(kRanges, [&](const Process& process, const Batch& batch) {
+      for (const RangeRecord& range : batch.ranges) {
+        if (range.kind == RangeKind::kMark || !range_name(range.name)) continue;
+        const bool everywhere = range.kind == RangeKind::kStartEnd;
+        reaches_[{process.index, everywhere ? kEveryThread : range.thread}].emplace_back(
+            range.start_ns, range.end_ns());
+      }
+    });
+    for (auto& [thread, reaches] : reaches_) {
+      std::sort(reaches.begin(), reaches.end());
+      for (std::size_t i = 1; i < reaches.size(); ++i) {
+        reaches[i].second = std::max(reaches[i].second, reaches[i - 1].second);
+      }
+    }
+  }
+
+ private:
+  using Thread = std::pair<std::size_t, std::int64_t>;
+  /// A start, and the latest end of the ranges that had begun by then.
+  using Reach = std::pair<std::int64_t, std::int64_t>;
+  static constexpr std::int64_t kEveryThread = -1;
+
+  bool range_name(NameId name) {
+    return remember(ranges_, name, [&] { return range_.search(trace_.symbols().name(name)); });
+  }
+
+  bool inside(const Thread& thread, const Span& span) const {
+    const auto found = reaches_.find(thread);
+    if (found == reaches_.end()) return false;
+    const std::vector<Reach>& all = found->second;
+    const auto after = std::upper_bound(all.begin(), all.end(), Reach{span.start_ns, INT64_MAX});
+    return after != all.begin() && std::prev(after)->second >= span.end_ns();
+  }
+
+  const Trace& trace_;
+  Pattern kernel_;
+  Pattern range_;
+  std::vector<Answer> kernels_;
+  std::vector<Answer> ranges_;
+  std::vector<bool> paths_ = {false};
+  bool found_ranges_ = false;
+  std::map<Thread, std::vector<Reach>> reaches_;
+};
+
+template <class Record>
+bool Selection::keeps(const Process& process, const Record& record) const {
+  if constexpr (requires { record.device; }) {
+    if (!includes_device(record.device)) return false;
+  }
+  if constexpr (requires { record.path; }) {
+    if (!includes_path(record.path)) return false;
+  }
+  if constexpr (std::is_base_of_v<KernelRecord, Record>) {
+    if (!includes_kernel(symbols().shape(record.shape).name)) return false;
+  } else if constexpr (std::is_same_v<Record, CopyRecord>) {
+    if (!filter_.kernel.empty()) return false;
+  } else if constexpr (std::is_same_v<Record, RangeRecord>) {
+    if (!filter_.range.empty() && !matcher_->range(process, record)) return false;
+  } else if constexpr (std::is_same_v<Record, SourceSampleRecord>) {
+    return includes_kernel(record.function);  // its time is not when the kernel ran
+  }
+  return includes_time(record.start_ns);
+}
+
+class Selection::FilteringVisitor : public RecordVisitor {
+ public:
+  FilteringVisitor(const Selection& selection, RecordVisitor& next)
+      : selection_(selection), next_(next) {}
+
+#define WARPSCOPE_FORWARD(method, Record)                                    \
+  void method(const Process& process, const Record& record) override {       \
+    if (selection_.includes(process) && selection_.keeps(process, record)) { \
+      next_.method(process, record);                                         \
+    }                                                                        \
+  }
+  WARPSCOPE_FORWARD(on_kernel, KernelRecord)
+  WARPSCOPE_FORWARD(on_copy, CopyRecord)
+  WARPSCOPE_FORWARD(on_call, CallRecord)
+  WARPSCOPE_FORWARD(on_range, RangeRecord)
+  WARPSCOPE_FORWARD(on_measurement, MeasurementRecord)
+  WARPSCOPE_FORWARD(on_memory, MemoryRecord)
+  WARPSCOPE_FORWARD(on_unified, UnifiedRecord)
+  WARPSCOPE_FORWARD(on_gpu_sample, GpuSampleRecord)
+  WARPSCOPE_FORWARD(on_source_sample, SourceSampleRecord)
+  WARPSCOPE_FORWARD(on_condition, ConditionRecord)
+#undef WARPSCOPE_FORWARD
+
+ private:
+  const Selection& selection_;
+  RecordVisitor& next_;
+};
+
+Selection::Selection(const Trace& trace, Filter filter)
+    : trace_(&trace),
+      filter_(std::move(filter)),
+      matcher_(std::make_shared<Matcher>(trace, filter_)) {}
+
+bool Selection::includes(const Process& process) const {
+  const std::optional<std::int32_t>& rank = process.header.rank;
+  return allows(filter_.pids, process.header.pid) &&
+         (rank ? allows(filter_.ranks, *rank) : filter_.ranks.empty());
+}
+
+bool Selection::includes_device(std::uint32_t device) const {
+  return allows(filter_.devices, device);
+}
+
+bool Selection::includes_time(std::int64_t start_ns) const {
+  return start_ns >= filter_.from_ns.value_or(INT64_MIN) &&
+         start_ns < filter_.to_ns.value_or(INT64_MAX);
+}
+
+bool Selection::includes_path(PathId path) const {
+  return filter_.range.empty() || matcher_->path(path);
+}
+
+bool Selection::includes_kernel(NameId mangled) const {
+  return filter_.kernel.empty() || matcher_->kernel(mangled);
+}
+
+bool Selection::includes(const Process& process, const KernelRecord& kernel) const {
+  return includes(process) && keeps(process, kernel);
+}
+
+bool Selection::includes(const Process& process, const CopyRecord& copy) const {
+  return includes(process) && keeps(process, copy);
+}
+
+void Selection::for_each_batch(
+    std::uint32_t kinds, const std::function<void(const Process&, const Batch&)>& visit) const {
+  if (filter_.empty()) return trace_->for_each_batch(kinds, visit);
+  if ((kinds & kRanges) != 0 && !filter_.range.empty()) matcher_->find_ranges();
+  Batch kept;
+  trace_->for_each_batch(kinds, [&](const Process& process, const Batch& batch) {
+    if (!includes(process)) return;
+    kept = batch;
+    for_each_table(kept, [&](RecordKinds, auto& rows) {
+      std::erase_if(rows, [&](const auto& record) { return !keeps(process, record); });
+    });
+    visit(process, kept);
+  });
+}
+
+void Selection::for_each_in_order(std::uint32_t kinds, RecordVisitor& visitor) const {
+  if (filter_.empty()) return trace_->for_each_in_order(kinds, visitor);
+  if ((kinds & kRanges) != 0 && !filter_.range.empty()) matcher_->find_ranges();
+  FilteringVisitor filtering(*this, visitor);
+  trace_->for_each_in_order(kinds, filtering);
+}
+
+}  // namespace warpscope::analysis

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpscope::analysis {
+
+/// Which records to look at. A condition leaves alone the kinds of record that it cannot describe:
+/// a call has no device, for one.
+struct Filter {
+  /// Records that start in [from, to).
+  std::optional<std::int64_t> from_ns;
+  std::optional<std::int64_t> to_ns;
+  /// Searched in range names: keeps those ranges, and the ranges, calls and work inside them.
+  std::string range;
+  /// Searched in demangled names: keeps those kernels, and no copies.
+  std::string kernel;
+  /// Any of these; empty for all.
+  std::vector<std::uint32_t> devices;
+  std::vector<std::uint32_t> pids;
+  std::vector<std::int32_t> ranks;
+
+  bool operator==(const Filter&) const = default;
+  bool empty() const { return *this == Filter{}; }
+};
+
+/// A trace seen through a filter. The trace must outlive it.
+class Selection {
+ public:
+  /// Throws Failure for a bad expression. Not explicit, so that a Trace serves as all of itself.
+  Selection(const Trace& trace, Filter filter = {});
+
+  const Trace& trace() const { return *trace_; }
+  const Symbols& symbols() const { return trace_->symbols(); }
+  const Filter& filter() const { return filter_; }
+
+  bool includes(const Process& process) const;
+  bool includes_device(std::uint32_t device) const;
+  bool includes_time(std::int64_t start_ns) const;
+  bool includes_path(PathId path) const;
+  bool includes_kernel(NameId mangled) const;
+  /// For a kernel or a measurement that was read from the whole trace.
+  bool includes(const Process& process, const KernelRecord& kernel) const;
+  bool includes(const Process& process, const CopyRecord& copy) const;
+
+  /// As Trace's.
+  void for_each_batch(std::uint32_t kinds,
+                      const std::function<void(const Process&, const Batch&)>& visit) const;
+  void for_each_in_order(std::uint32_t kinds, RecordVisitor& visitor) const;
+
+ private:
+  class Matcher;
+  class FilteringVisitor;
+
+  template <class Record>
+  bool keeps(const Process& process, const Record& record) const;
+
+  const Trace* trace_;
+  Filter filter_;
+  std::shared_ptr<Matcher> matcher_;
+};
+
+}  // namespace warpscope::analysis

@@ -1,0 +1,172 @@
+#include "analysis/summaries.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "analysis/names.hpp"
+#include "analysis/numbering.hpp"
+
+namespace warpscope::analysis {
+namespace {
+
+template <class Entries, class Name>
+void sort_by_time(Entries& entries, const Name& name) {
+  std::sort(entries.begin(), entries.end(), [&](const auto& a, const auto& b) {
+    if (a.total_ns() != b.total_ns()) return a.total_ns() > b.total_ns();
+    return a.calls != b.calls ? a.calls > b.calls : name(a) < name(b);
+  });
+}
+
+class Summarizer {
+ public:
+  Summarizer(const Selection& selection, std::uint32_t kinds)
+      : selection_(selection), symbols_(selection.symbols()), kinds_(kinds), kernels_(symbols_) {}
+
+  Summaries run() {
+    selection_.for_each_batch(kinds_, [&](const Process& process, const Batch& batch) {
+      if (reads(kRanges)) by_path_.resize(symbols_.path_count());
+      for (const KernelRecord& kernel : batch.kernels) add(kernel);
+      for (const CopyRecord& copy : batch.copies) add(copy);
+      for (const CallRecord& call : batch.calls) add(call);
+      for (const RangeRecord& range : batch.ranges) add(range);
+      if (reads(kKernels | kCopies)) busy_.add(process, batch);
+    });
+    result_.gpus = busy_.finish(selection_);
+    if (reads(kRanges)) attribute_work();
+    for (auto& [kind, transfer] : transfers_) result_.transfers.push_back(std::move(transfer));
+
+    const auto own_name = [](const auto& entry) { return entry.name; };
+    sort_by_time(result_.kernels, own_name);
+    sort_by_time(result_.calls, own_name);
+    sort_by_time(result_.transfers, own_name);
+    sort_by_time(result_.ranges, [&](const RangeSummary& range) {
+      return std::tie(symbols_.name(range.name), symbols_.name(range.domain));
+    });
+    return std::move(result_);
+  }
+
+ private:
+  bool reads(std::uint32_t kinds) const { return (kinds_ & kinds) == kinds; }
+
+  void add(const KernelRecord& kernel) {
+    const std::uint32_t number = kernels_.of(kernel.shape);
+    if (number == kernel_entries_.size()) {
+      kernel_entries_.push_back(&result_.kernels.emplace_back());
+      result_.kernels.back().name = kernels_.name(number);
+    }
+    kernel_entries_[number]->add(kernel);
+    if (kernel.path != 0 && reads(kRanges)) by_path_[kernel.path].add(kernel);
+  }
+
+  void add(const CopyRecord& copy) {
+    TransferSummary& entry = transfers_[copy.kind];
+    if (entry.calls == 0) {
+      entry.kind = copy.kind;
+      entry.name = name_of(copy.kind);
+    }
+    const auto bytes = static_cast<std::int64_t>(copy.bytes);
+    entry.add(copy);
+    entry.bytes.add(bytes);
+    if (copy.timed()) add_to(entry.timed_bytes, bytes);
+    if (is_pageable(copy)) ++entry.pageable;
+    if (copy.path != 0 && reads(kRanges)) by_path_[copy.path].add(copy);
+  }
+
+  void add(const CallRecord& call) {
+    CallSummary*& entry = grown_to(call_entries_, call.name);
+    if (entry == nullptr) {
+      entry = &result_.calls.emplace_back();
+      entry->name = symbols_.name(call.name);
+    }
+    entry->add(call);
+    if (failed(call)) ++entry->failures;
+  }
+
+  RangeSummary& range_entry(NameId name, NameId domain) {
+    const std::uint32_t number = ranges_.of(name, domain);
+    if (number >= range_count_) result_.ranges.resize(range_count_ = number + 1);
+    RangeSummary& entry = result_.ranges[number];
+    entry.name = name;
+    entry.domain = domain;
+    return entry;
+  }
+
+  void add(const RangeRecord& range) {
+    RangeSummary& entry = range_entry(range.name, range.domain);
+    if (entry.calls == 0 || entry.kind == RangeKind::kMark) entry.kind = range.kind;
+    entry.add(range);
+  }
+
+  /// A range that has work but no record, as in a process that was cut short, has no calls.
+  void attribute_work() {
+    by_path_.resize(symbols_.path_count());
+    const std::vector<bool> outermost = outermost_paths(symbols_, ranges_);
+    for (auto id = static_cast<PathId>(by_path_.size() - 1); id > 0; --id) {
+      const LaunchedWork& work = by_path_[id];
+      if (work.kernels + work.copies == 0) continue;
+      const PathNode& node = symbols_.path(id);
+      by_path_[node.parent] += work;
+      if (outermost[id] && selection_.includes_path(id)) {
+        range_entry(node.name, node.domain).work += work;
+      }
+    }
+    std::erase_if(result_.ranges, [](const RangeSummary& range) {
+      return range.calls + range.work.kernels + range.work.copies == 0;
+    });
+  }
+
+  const Selection& selection_;
+  const Symbols& symbols_;
+  std::uint32_t kinds_;
+  Summaries result_;
+  KernelNumbers kernels_;
+  RangeNumbers ranges_;
+  std::uint32_t range_count_ = 0;
+  std::vector<KernelSummary*> kernel_entries_;
+  std::vector<CallSummary*> call_entries_;
+  std::map<CopyKind, TransferSummary> transfers_;
+  std::deque<LaunchedWork> by_path_;
+  BusyMeter busy_;
+};
+
+}  // namespace
+
+void LaunchedWork::add(const KernelRecord& kernel) {
+  ++kernels;
+  if (!kernel.timed()) ++untimed;
+  if (kernel.timed()) add_to(kernel_ns, kernel.duration_ns);
+}
+
+void LaunchedWork::add(const CopyRecord& copy) {
+  ++copies;
+  if (!copy.timed()) ++untimed;
+  if (copy.timed()) add_to(copy_ns, copy.duration_ns);
+}
+
+LaunchedWork& LaunchedWork::operator+=(const LaunchedWork& other) {
+  kernels += other.kernels;
+  copies += other.copies;
+  untimed += other.untimed;
+  add_to(kernel_ns, other.kernel_ns);
+  add_to(copy_ns, other.copy_ns);
+  return *this;
+}
+
+std::optional<std::int64_t> LaunchedWork::gpu_ns() const {
+  if (untimed != 0 && untimed == kernels + copies) return std::nullopt;
+  std::int64_t total = kernel_ns;
+  add_to(total, copy_ns);
+  return total;
+}
+
+Summaries summarize(const Selection& selection, std::uint32_t kinds) {
+  return Summarizer(selection, kinds & kTimelineKinds).run();
+}
+
+bool failed(const CallRecord& call) {
+  constexpr std::uint32_t kNotReady = 600;  // in both the runtime and the driver
+  return call.result != 0 && call.result != kNotReady;
+}
+
+}  // namespace warpscope::analysis

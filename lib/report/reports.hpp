@@ -1,0 +1,55 @@
+// Every report, by name.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/summaries.hpp"
+#include "report/table.hpp"
+
+namespace warpscope::report {
+
+/// Makes the reports of one trace, sharing passes between them. The trace must outlive it, and it
+/// must outlive its tables.
+class Reports {
+ public:
+  /// Throws Failure for a bad filter.
+  explicit Reports(const Trace& trace, analysis::Filter filter = {});
+  Reports(const Reports&) = delete;
+  Reports& operator=(const Reports&) = delete;
+
+  /// Throws Failure for an unknown name, listing the real ones.
+  Table get(std::string_view name);
+  /// Faster than one at a time.
+  std::vector<Table> get(const std::vector<std::string>& names);
+
+  /// The trace's warnings, and those about a throttled or shared GPU.
+  std::vector<std::string> warnings();
+
+  const analysis::Selection& selection() const { return selection_; }
+  const Trace& trace() const { return selection_.trace(); }
+  const Symbols& symbols() const { return selection_.symbols(); }
+  /// Of at least these kinds of record. The reference stays valid.
+  const analysis::Summaries& summaries(std::uint32_t kinds = analysis::kTimelineKinds);
+
+ private:
+  analysis::Selection selection_;
+  std::deque<analysis::Summaries> summaries_;
+  std::uint32_t summarized_ = 0;
+};
+
+struct ReportSpec {
+  std::string_view name;
+  std::string_view description;
+  Table (*make)(Reports& reports);
+  /// The RecordKinds that it asks Reports::summaries for.
+  std::uint32_t summarizes = 0;
+};
+
+std::span<const ReportSpec> report_specs();
+/// In any letter case, with - or _. Throws Failure as Reports::get does.
+const ReportSpec& find_report(std::string_view name);
+
+}  // namespace warpscope::report

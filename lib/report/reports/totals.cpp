@@ -1,0 +1,105 @@
+// The reports that add up the timeline by name.
+#include "analysis/names.hpp"
+#include "report/reports/cells.hpp"
+#include "report/reports/makers.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::report {
+namespace {
+
+using Columns = std::vector<Column>;
+
+/// A table with a row for each of `entries`: its share, total and calls, then `cells(entry)`.
+template <class Entries, class Cells>
+Table totals_table(const char* title, const Entries& entries, Show share, const Columns& columns,
+                   Cells cells) {
+  std::int64_t whole_ns = 0;
+  std::uint64_t calls = 0;
+  std::uint64_t timed = 0;
+  for (const analysis::Timing& entry : entries) {
+    analysis::add_to(whole_ns, entry.total_ns());
+    calls += entry.calls;
+    timed += entry.ns.count();
+  }
+  Table table{.title = title};
+  table.columns =
+      Columns{{"time_pct", "Share", Type::kPercent, share},
+              {"total_ns", "Total", Type::kDuration},
+              {"calls", "Calls", Type::kCount},
+              {"timed", "Timed", Type::kCount, timed < calls ? Show::kAlways : Show::kData}} +
+      columns;
+  table.set_rows(entries.size(), [&entries, whole_ns, cells](std::size_t i) {
+    const auto& entry = entries[i];
+    const std::optional<std::int64_t> total = entry.ns.total();
+    return Row{ratio(total, whole_ns, kAsPercent), total, entry.calls, entry.ns.count()} +
+           cells(entry);
+  });
+  if (timed < calls) {
+    table.notes.push_back("Times leave out " + counted(calls - timed, "call") +
+                          " that had no valid time or ran while counters were collected.");
+  }
+  return table;
+}
+
+Columns full_spread() {
+  return spread_columns(Show::kAlways, Show::kIfRoom, Show::kIfRoom, Show::kIfRoom);
+}
+
+}  // namespace
+
+Table kernels_report(Reports& reports) {
+  return totals_table("Kernels", reports.summaries(kKernels).kernels, Show::kAlways,
+                      full_spread() + Columns{{"name", "Name", Type::kKernel}},
+                      [](const analysis::KernelSummary& kernel) {
+                        return spread_cells(kernel.ns) + Row{kernel.name};
+                      });
+}
+
+Table api_report(Reports& reports) {
+  const auto& calls = reports.summaries(kCalls).calls;
+  Show failures = Show::kData;
+  for (const analysis::CallSummary& call : calls) {
+    if (call.failures != 0) failures = Show::kAlways;
+  }
+  return totals_table(
+      "CUDA API calls", calls, Show::kAlways,
+      full_spread() + Columns{{"failed", "Failed", Type::kCount, failures}, {"name", "Name"}},
+      [](const analysis::CallSummary& call) {
+        return spread_cells(call.ns) + Row{call.failures, call.name};
+      });
+}
+
+Table transfers_report(Reports& reports) {
+  return totals_table("Transfers", reports.summaries(kCopies).transfers, Show::kAlways,
+                      spread_columns(Show::kAlways, Show::kData, Show::kData, Show::kData) +
+                          Columns{{"bytes", "Size", Type::kBytes},
+                                  {"bytes_per_s", "Bandwidth", Type::kBandwidth},
+                                  {"pageable", "Pageable", Type::kCount, Show::kIfRoom},
+                                  {"name", "Name"}},
+                      [](const analysis::TransferSummary& transfer) {
+                        return spread_cells(transfer.ns) +
+                               Row{transfer.bytes.total(),
+                                   ratio(transfer.timed_bytes, transfer.total_ns(), kPerSecond),
+                                   transfer.pageable, transfer.name};
+                      });
+}
+
+Table ranges_report(Reports& reports) {
+  const Symbols& symbols = reports.symbols();
+  return totals_table("Ranges", reports.summaries(kKernels | kCopies | kRanges).ranges, Show::kData,
+                      Columns{{"kernels", "Kernels", Type::kCount},
+                              {"gpu_ns", "GPU time", Type::kDuration},
+                              {"copies", "Copies", Type::kCount, Show::kData},
+                              {"domain", "Domain", Type::kText, Show::kIfRoom}} +
+                          spread_columns(Show::kAlways, Show::kIfRoom, Show::kIfRoom, Show::kData) +
+                          Columns{{"kind", "Kind", Type::kText, Show::kData}, {"name", "Name"}},
+                      [&symbols](const analysis::RangeSummary& range) {
+                        return Row{range.work.kernels, range.work.gpu_ns(), range.work.copies,
+                                   text_or_null(symbols.name(range.domain))} +
+                               spread_cells(range.ns) +
+                               Row{range.calls == 0 ? Value() : analysis::name_of(range.kind),
+                                   symbols.name(range.name)};
+                      });
+}
+
+}  // namespace warpscope::report

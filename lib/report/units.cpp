@@ -1,0 +1,111 @@
+#include "report/units.hpp"
+
+#include <cmath>
+#include <cstdio>
+#include <initializer_list>
+
+#include "report/safe_text.hpp"
+
+namespace warpscope::report {
+namespace {
+
+std::string with_separators(std::string digits) {
+  const std::size_t first = digits.starts_with('-') ? 1 : 0;
+  std::size_t end = std::min(digits.find('.'), digits.size());
+  while (end > first + 3) digits.insert(end -= 3, ",");
+  return digits;
+}
+
+/// The first unit is shown without decimals.
+std::string scaled(double value, double step, std::initializer_list<const char*> units) {
+  const auto* unit = units.begin();
+  // The margin keeps 999.97 from being rounded up to "1000.0".
+  for (double margin = 0.5; std::abs(value) >= step - margin && unit + 1 != units.end(); ++unit) {
+    value /= step;
+    margin = 0.05;
+  }
+  const int decimals = unit == units.begin() ? 0 : std::abs(value) < 99.995 ? 2 : 1;
+  return format_fixed(value, decimals) + " " + *unit;
+}
+
+std::string format_dims(const Dims& dims) {
+  std::string text = std::to_string(dims[0]);
+  if (dims[1] != 1 || dims[2] != 1) text += "x" + std::to_string(dims[1]);
+  if (dims[2] != 1) text += "x" + std::to_string(dims[2]);
+  return text;
+}
+
+}  // namespace
+
+std::string format_fixed(double number, int decimals) {
+  char text[400];
+  std::snprintf(text, sizeof text, "%.*f", decimals, number);
+  return text;
+}
+
+std::string format_duration(double ns) { return scaled(ns, 1000, {"ns", "us", "ms", "s"}); }
+
+std::string format_time(std::int64_t ns) {
+  const auto value = static_cast<double>(ns);
+  if (std::abs(value) < 1e6) return format_fixed(value / 1e3, 3) + " us";
+  return with_separators(format_fixed(value / 1e6, 3)) + " ms";
+}
+
+std::string format_bytes(double bytes) {
+  return scaled(bytes, 1024, {"B", "KiB", "MiB", "GiB", "TiB"});
+}
+
+std::string format_bandwidth(double bytes_per_second) {
+  return scaled(bytes_per_second, 1000, {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"});
+}
+
+std::string format_percent(double percent) {
+  if (percent > 0 && percent < 0.05) return "<0.1%";
+  if (percent < 100 - 1e-9 && percent >= 99.95) return ">99.9%";
+  return format_fixed(percent, 1) + "%";
+}
+
+std::string format_count(std::int64_t count) { return with_separators(std::to_string(count)); }
+
+std::string format_number(double number) {
+  const double size = std::abs(number);
+  if (size >= 1e15 || (size < 1e-3 && size > 0)) {
+    char text[32];
+    std::snprintf(text, sizeof text, "%.3e", number);
+    return text;
+  }
+  const bool whole = size >= 1000 || number == std::round(number);
+  return with_separators(format_fixed(number, whole ? 0 : size >= 1 ? 2 : size >= 0.1 ? 3 : 4));
+}
+
+std::string counted(std::uint64_t count, const std::string& singular, const std::string& plural) {
+  const std::string noun = count == 1 ? singular : plural.empty() ? singular + "s" : plural;
+  return with_separators(std::to_string(count)) + " " + noun;
+}
+
+std::string format_value(const Value& value, Type type) {
+  if (const std::string* text = value.text()) return printable(*text);
+  if (const bool* flag = value.flag()) return *flag ? "yes" : "no";
+  if (const Dims* dims = value.dims()) return format_dims(*dims);
+  const std::optional<double> number = value.number();
+  if (!number) return "-";
+  const std::int64_t* integer = value.integer();
+  switch (type) {
+    case Type::kId:
+      return integer != nullptr ? std::to_string(*integer) : format_fixed(*number, 0);
+    case Type::kDuration:
+      return format_duration(*number);
+    case Type::kTime:
+      return format_time(std::llround(*number));
+    case Type::kBytes:
+      return format_bytes(*number);
+    case Type::kBandwidth:
+      return format_bandwidth(*number);
+    case Type::kPercent:
+      return format_percent(*number);
+    default:
+      return integer != nullptr ? format_count(*integer) : format_number(*number);
+  }
+}
+
+}  // namespace warpscope::report

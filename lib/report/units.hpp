@@ -1,0 +1,34 @@
+// Numbers for people.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "report/table.hpp"
+
+namespace warpscope::report {
+
+/// Three or four digits: "850 ns", "1.25 us", "13.55 ms", "124.0 s".
+std::string format_duration(double ns);
+/// A moment, to the microsecond or better: "12.345 us", "1,234.567 ms".
+std::string format_time(std::int64_t ns);
+/// In powers of 1024: "512 B", "64.00 MiB".
+std::string format_bytes(double bytes);
+/// In powers of 1000, as data sheets give it: "25.30 GB/s".
+std::string format_bandwidth(double bytes_per_second);
+/// "12.5%". What is neither nothing nor everything never reads as 0.0% or 100.0%.
+std::string format_percent(double percent);
+/// "1,234,567".
+std::string format_count(std::int64_t count);
+/// Whole numbers in full, others to about four digits.
+std::string format_number(double number);
+/// With a fixed number of decimals.
+std::string format_fixed(double number, int decimals);
+/// "1 kernel", "2,000 kernels". The plural is the singular and "s" unless it is given.
+std::string counted(std::uint64_t count, const std::string& singular,
+                    const std::string& plural = "");
+
+/// A cell as people see it; "-" for null. Text is made printable, but not shortened.
+std::string format_value(const Value& value, Type type);
+
+}  // namespace warpscope::report
