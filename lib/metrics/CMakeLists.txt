@@ -1,0 +1,2 @@
+# Goes into libwarpscope.so, so it must stay free of CUDA and of libprotobuf.
+warpscope_library(warpscope_metrics LINKS warpscope_model)

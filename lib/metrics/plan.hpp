@@ -3,6 +3,7 @@
 #include <warpscope/metadata.hpp>
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "metrics/catalog.hpp"
@@ -25,5 +26,13 @@ struct Plan {
 
 /// Throws Failure for a name that the chip lacks, with the nearest real ones.
 Plan make_plan(const Request& request, Catalog& catalog);
+
+/// 0 if the plan needs no counters. Throws Failure, naming the counter, if the chip cannot collect
+/// them together.
+unsigned count_passes(const Plan& plan, Catalog& catalog);
+
+/// The items of a comma-separated list, without spaces and empty ones. Commas inside the brackets
+/// of a regex: item do not split it.
+std::vector<std::string> split_list(std::string_view list);
 
 }  // namespace warpscope::metrics

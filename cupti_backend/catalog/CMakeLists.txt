@@ -1,0 +1,1 @@
+warpscope_cupti_library(warpscope_cupti_catalog LINKS warpscope_cupti_load warpscope_metrics)

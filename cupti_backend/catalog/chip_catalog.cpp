@@ -1,0 +1,53 @@
+#include "cupti_backend/catalog/chip_catalog.hpp"
+
+namespace warpscope::cupti {
+namespace {
+
+using metrics::MetricType;
+
+CUpti_MetricType to_cupti(MetricType type) {
+  if (type == MetricType::kCounter) return CUPTI_METRIC_TYPE_COUNTER;
+  return type == MetricType::kRatio ? CUPTI_METRIC_TYPE_RATIO : CUPTI_METRIC_TYPE_THROUGHPUT;
+}
+
+}  // namespace
+
+ChipCatalog::ChipCatalog(const Cupti& cupti, std::string chip)
+    : cupti_(cupti),
+      chip_(std::move(chip)),
+      host_(cupti, CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip_) {
+  for (const auto type : {MetricType::kCounter, MetricType::kRatio, MetricType::kThroughput}) {
+    WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params, params);
+    params.pHostObject = host_.get();
+    params.metricType = to_cupti(type);
+    cupti_.check(cupti_.ProfilerHostGetBaseMetrics(&params), "list the metrics");
+    for (const char* name : std::span(params.ppMetricNames, params.numMetrics)) {
+      bases_.push_back({name, type});
+    }
+  }
+}
+
+std::vector<std::string> ChipCatalog::suffixes(const metrics::BaseMetric& base) {
+  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, params);
+  params.pHostObject = host_.get();
+  params.metricType = to_cupti(base.type);
+  params.pMetricName = base.name.c_str();
+  cupti_.check(cupti_.ProfilerHostGetSubMetrics(&params), "list a metric's suffixes");
+  return {params.ppSubMetrics, params.ppSubMetrics + params.numOfSubmetrics};
+}
+
+metrics::MetricProperties ChipCatalog::properties(const std::string& name) {
+  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, params);
+  params.pHostObject = host_.get();
+  params.pMetricName = name.c_str();
+  cupti_.check(cupti_.ProfilerHostGetMetricProperties(&params), ("describe " + name).c_str());
+  return {params.pDescription ? params.pDescription : "", params.pDimUnit ? params.pDimUnit : ""};
+}
+
+unsigned ChipCatalog::passes(const std::vector<std::string>& counters) {
+  // A host object keeps every metric that was added to it.
+  ProfilerHost fresh(cupti_, CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip_);
+  return fresh.passes(fresh.configure(counters));
+}
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,219 @@
+#include "metrics/definitions.hpp"
+
+#include <algorithm>
+
+namespace warpscope::metrics {
+namespace {
+
+// clang-format off
+#define STATE(state) "{smsp__warp_issue_stalled_" #state "_per_warp_active.pct | 0}"
+// PerfWorks counts a state among all warp cycles, and nvprof among those that did not issue.
+#define STALL(states) \
+  "100 * (" states ") / (100 - smsp__warp_issue_stalled_selected_per_warp_active.pct)"
+#define THREAD_OPS(op) "smsp__sass_thread_inst_executed_op_" op "_pred_on.sum"
+#define FLOPS(type, suffix) \
+  THREAD_OPS(type "add") suffix " + " THREAD_OPS(type "mul") suffix \
+  " + 2 * " THREAD_OPS(type "fma") suffix
+#define PEAK_FMA(type) "sm__sass_thread_inst_executed_op_" type "fma_pred_on.sum.peak_sustained"
+#define PEAK_BYTES(unit, counter) \
+  unit "__" counter ".sum.peak_sustained * " unit "__cycles_elapsed.avg.per_second"
+#define LEVEL(percentage) "min(10, ceil(" percentage " / 10))"
+// Chips name the input types differently, and some split them by output type.
+#define OPS(type, suffix) "sm__ops_path_tensor_src_" #type ".sum" suffix
+#define TENSOR_OPS(s) \
+  "{" OPS(fp16, s) " | " OPS(fp16_dst_fp16, s) " + " OPS(fp16_dst_fp32, s) \
+  " | " OPS(fp16_dst_fp16, s) " + " OPS(fp16_bf16_tf32_dst_fp32, s) "}" \
+  " + {" OPS(bf16_dst_fp32, s) " | 0} + {" OPS(tf32_dst_fp32, s) " | 0}" \
+  " + {" OPS(fp8, s) " | " OPS(fp8_dst_fp16, s) " + " OPS(fp8_dst_fp32, s) \
+  " | " OPS(fp4_fp6_fp8_dst_fp16, s) " + " OPS(fp4_fp6_fp8_dst_fp32, s) " | 0}" \
+  " + {" OPS(int8, s) " | 0} + {" OPS(fp64, s) " | 0}"
+
+constexpr Definition kDefinitions[] = {
+    // Warps and instructions
+    {"achieved_occupancy", "", "Active warps as a fraction of the most that an SM holds",
+     "sm__warps_active.avg.pct_of_peak_sustained_active / 100"},
+    {"sm_efficiency", "%", "Share of the time that an SM had at least one warp",
+     "sm__cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {"branch_efficiency", "%", "Share of branches at which a warp's threads all went one way",
+     "smsp__sass_average_branch_targets_threads_uniform.pct"},
+    {"warp_execution_efficiency", "%", "Share of a warp's 32 threads that were active",
+     "smsp__average_thread_inst_executed_per_inst_executed.ratio * 100 / 32"},
+    {"warp_nonpred_execution_efficiency", "%",
+     "Share of a warp's 32 threads that were active and not predicated off",
+     "smsp__average_thread_inst_executed_pred_on_per_inst_executed.ratio * 100 / 32"},
+    {"eligible_warps_per_cycle", "warp", "Warps of an SM that were ready to issue, each active cycle",
+     "4 * smsp__warps_eligible.avg.per_cycle_active"},
+    {"inst_per_warp", "inst/warp", "Instructions that a warp executed",
+     "smsp__average_inst_executed_per_warp.ratio"},
+    {"ipc", "inst/cycle", "Instructions that an SM executed each active cycle, up to 4",
+     "sm__inst_executed.avg.per_cycle_active"},
+    {"issued_ipc", "inst/cycle", "Instructions that an SM issued each active cycle, up to 4",
+     "sm__inst_issued.avg.per_cycle_active"},
+    {"issue_slot_utilization", "%", "Share of active cycles in which a scheduler issued",
+     "smsp__issue_active.avg.pct_of_peak_sustained_active"},
+    {"inst_executed", "inst", "Warp instructions executed", "smsp__inst_executed.sum"},
+    {"inst_issued", "inst", "Warp instructions issued, replays included", "smsp__inst_issued.sum"},
+    {"inst_replay_overhead", "", "Replays for each instruction executed",
+     "(smsp__inst_issued.sum - smsp__inst_executed.sum) / smsp__inst_executed.sum"},
+    {"inst_fp_16", "inst", "Half-precision instructions, over all threads", THREAD_OPS("fp16")},
+    {"inst_fp_32", "inst", "Single-precision instructions, over all threads", THREAD_OPS("fp32")},
+    {"inst_fp_64", "inst", "Double-precision instructions, over all threads", THREAD_OPS("fp64")},
+    {"inst_integer", "inst", "Integer instructions, over all threads", THREAD_OPS("integer")},
+    {"inst_control", "inst", "Control-flow instructions, over all threads", THREAD_OPS("control")},
+
+    // Floating point
+    {"flop_count_sp", "flop", "Single-precision adds and multiplies; a fused one counts as 2",
+     FLOPS("f", "")},
+    {"flop_count_sp_add", "inst", "Single-precision adds", THREAD_OPS("fadd")},
+    {"flop_count_sp_mul", "inst", "Single-precision multiplies", THREAD_OPS("fmul")},
+    {"flop_count_sp_fma", "inst", "Single-precision fused multiply-adds", THREAD_OPS("ffma")},
+    {"flop_count_dp", "flop", "Double-precision adds and multiplies; a fused one counts as 2",
+     FLOPS("d", "")},
+    {"flop_count_dp_add", "inst", "Double-precision adds", THREAD_OPS("dadd")},
+    {"flop_count_dp_mul", "inst", "Double-precision multiplies", THREAD_OPS("dmul")},
+    {"flop_count_dp_fma", "inst", "Double-precision fused multiply-adds", THREAD_OPS("dfma")},
+    {"flop_count_tensor", "flop", "Tensor-core operations, over all input types", TENSOR_OPS("")},
+    {"flop_hp_efficiency", "%", "Half-precision instructions as a share of the peak rate",
+     "smsp__sass_thread_inst_executed_ops_hadd_hmul_hfma_pred_on.avg.pct_of_peak_sustained_elapsed"},
+    {"flop_sp_efficiency", "%", "Single-precision operations as a share of the peak rate",
+     "100 * (" FLOPS("f", ".per_cycle_elapsed") ") / (2 * " PEAK_FMA("f") ")"},
+    {"flop_dp_efficiency", "%", "Double-precision operations as a share of the peak rate",
+     "100 * (" FLOPS("d", ".per_cycle_elapsed") ") / (2 * " PEAK_FMA("d") ")"},
+
+    // Global memory
+    {"gld_efficiency", "%", "Share of the bytes fetched by global loads that threads asked for",
+     "smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct"},
+    {"gst_efficiency", "%", "Share of the bytes moved by global stores that threads wrote",
+     "smsp__sass_average_data_bytes_per_sector_mem_global_op_st.pct"},
+    {"gld_throughput", "byte/s", "Rate of global loads, in whole sectors",
+     "l1tex__t_bytes_pipe_lsu_mem_global_op_ld.sum.per_second"},
+    {"gst_throughput", "byte/s", "Rate of global stores, in whole sectors",
+     "l1tex__t_bytes_pipe_lsu_mem_global_op_st.sum.per_second"},
+    {"gld_transactions", "sector", "32-byte sectors that global loads touched",
+     "l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"},
+    {"gst_transactions", "sector", "32-byte sectors that global stores touched",
+     "l1tex__t_sectors_pipe_lsu_mem_global_op_st.sum"},
+    {"gld_transactions_per_request", "sector/request",
+     "Sectors for each global load of a warp; 4 for 32 neighbouring floats",
+     "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_ld.ratio"},
+    {"gst_transactions_per_request", "sector/request",
+     "Sectors for each global store of a warp; 4 for 32 neighbouring floats",
+     "l1tex__average_t_sectors_per_request_pipe_lsu_mem_global_op_st.ratio"},
+
+    // DRAM and L2
+    {"dram_read_throughput", "byte/s", "Rate of reads from device memory",
+     "dram__bytes_read.sum.per_second"},
+    {"dram_write_throughput", "byte/s", "Rate of writes to device memory",
+     "dram__bytes_write.sum.per_second"},
+    {"dram_read_transactions", "sector", "32-byte sectors read from device memory",
+     "dram__sectors_read.sum"},
+    {"dram_write_transactions", "sector", "32-byte sectors written to device memory",
+     "dram__sectors_write.sum"},
+    {"dram_read_bytes", "byte", "Bytes read from device memory", "dram__bytes_read.sum"},
+    {"dram_write_bytes", "byte", "Bytes written to device memory", "dram__bytes_write.sum"},
+    {"dram_utilization", "level", "Use of device memory's bandwidth, from 0 to 10",
+     LEVEL("gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed")},
+    {"l2_utilization", "level", "Use of the L2 cache's bandwidth, from 0 to 10",
+     LEVEL("lts__t_sectors.avg.pct_of_peak_sustained_elapsed")},
+    {"l2_read_transactions", "sector", "32-byte sectors read at the L2 cache",
+     "lts__t_sectors_op_read.sum"},
+    {"l2_write_transactions", "sector", "32-byte sectors written at the L2 cache",
+     "lts__t_sectors_op_write.sum"},
+    {"l2_read_throughput", "byte/s", "Rate of reads at the L2 cache",
+     "lts__t_sectors_op_read.sum.per_second * 32"},
+    {"l2_write_throughput", "byte/s", "Rate of writes at the L2 cache",
+     "lts__t_sectors_op_write.sum.per_second * 32"},
+
+    // Local memory
+    {"local_load_throughput", "byte/s", "Rate of loads from local memory",
+     "l1tex__t_bytes_pipe_lsu_mem_local_op_ld.sum.per_second"},
+    {"local_store_throughput", "byte/s", "Rate of stores to local memory",
+     "l1tex__t_bytes_pipe_lsu_mem_local_op_st.sum.per_second"},
+    {"local_load_transactions", "sector", "32-byte sectors that local loads touched",
+     "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum"},
+    {"local_store_transactions", "sector", "32-byte sectors that local stores touched",
+     "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum"},
+
+    // Shared memory
+    {"shared_load_throughput", "byte/s", "Rate of shared loads, at 128 bytes a wavefront",
+     "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum.per_second * 128"},
+    {"shared_store_throughput", "byte/s", "Rate of shared stores, at 128 bytes a wavefront",
+     "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum.per_second * 128"},
+    {"shared_load_transactions", "wavefront", "Trips through the banks for shared loads",
+     "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_ld.sum"},
+    {"shared_store_transactions", "wavefront", "Trips through the banks for shared stores",
+     "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_st.sum"},
+    {"shared_load_transactions_per_request", "wavefront/inst",
+     "Trips through the banks for each shared load; 1 for floats without a conflict",
+     "shared_load_transactions / "
+     "(smsp__sass_inst_executed_op_shared_ld.sum + {smsp__inst_executed_op_ldsm.sum | 0})"},
+    {"shared_store_transactions_per_request", "wavefront/inst",
+     "Trips through the banks for each shared store; 1 for floats without a conflict",
+     "shared_store_transactions / "
+     "(smsp__sass_inst_executed_op_shared_st.sum + {smsp__inst_executed_op_shared_stsm.sum | 0})"},
+    {"shared_efficiency", "%", "Share of the shared-memory bandwidth spent that threads asked for",
+     "smsp__sass_average_data_bytes_per_wavefront_mem_shared.pct"},
+
+    // Stalls, which add up to 100
+    {"stall_constant_memory_dependency", "%", "Stalls on a miss in the constant cache",
+     STALL(STATE(imc_miss))},
+    {"stall_exec_dependency", "%", "Stalls for the result of arithmetic or of a shared load",
+     STALL(STATE(short_scoreboard) " + " STATE(wait))},
+    {"stall_inst_fetch", "%", "Stalls for the next instruction",
+     STALL(STATE(no_instruction) " + " STATE(branch_resolving))},
+    {"stall_memory_dependency", "%", "Stalls for data from global, local or texture memory",
+     STALL(STATE(long_scoreboard))},
+    {"stall_memory_throttle", "%", "Stalls because too many memory operations were pending",
+     STALL(STATE(lg_throttle) " + " STATE(drain))},
+    {"stall_not_selected", "%", "Stalls of a ready warp while another issued",
+     STALL(STATE(not_selected))},
+    {"stall_other", "%", "Stalls for other reasons", STALL(STATE(dispatch_stall) " + " STATE(misc))},
+    {"stall_pipe_busy", "%", "Stalls for a busy pipeline",
+     STALL(STATE(math_pipe_throttle) " + " STATE(mio_throttle) " + " STATE(gmma))},
+    {"stall_sleeping", "%", "Stalls of a warp that slept or yielded", STALL(STATE(sleeping))},
+    {"stall_sync", "%", "Stalls at __syncthreads or a memory fence",
+     STALL(STATE(barrier) " + " STATE(membar))},
+    {"stall_texture", "%", "Stalls because the texture queue was full", STALL(STATE(tex_throttle))},
+
+    // Roofline
+    {"roofline__fp32_achieved", "flop/s", "Rate of single-precision operations",
+     "(" FLOPS("f", ".per_cycle_elapsed") ") * smsp__cycles_elapsed.avg.per_second"},
+    {"roofline__fp32_peak", "flop/s", "Peak single-precision rate at the measured clock",
+     "2 * " PEAK_FMA("f") " * sm__cycles_elapsed.avg.per_second"},
+    {"roofline__fp32_intensity", "flop/byte", "Single-precision operations for each DRAM byte",
+     "roofline__fp32_achieved / dram__bytes.sum.per_second"},
+    {"roofline__fp64_achieved", "flop/s", "Rate of double-precision operations",
+     "(" FLOPS("d", ".per_cycle_elapsed") ") * smsp__cycles_elapsed.avg.per_second"},
+    {"roofline__fp64_peak", "flop/s", "Peak double-precision rate at the measured clock",
+     "2 * " PEAK_FMA("d") " * sm__cycles_elapsed.avg.per_second"},
+    {"roofline__fp64_intensity", "flop/byte", "Double-precision operations for each DRAM byte",
+     "roofline__fp64_achieved / dram__bytes.sum.per_second"},
+    {"roofline__fp32_fp64_ratio", "", "Peak single-precision rate over the double-precision one",
+     PEAK_FMA("f") " / " PEAK_FMA("d")},
+    {"roofline__tensor_achieved", "flop/s", "Rate of tensor-core operations",
+     TENSOR_OPS(".per_second")},
+    {"roofline__tensor_efficiency", "%", "Tensor-core operations as a share of their types' peaks",
+     TENSOR_OPS(".pct_of_peak_sustained_elapsed")},
+    {"roofline__tensor_peak", "flop/s", "Peak tensor-core rate for the kernel's mix of types",
+     "100 * roofline__tensor_achieved / roofline__tensor_efficiency"},
+    {"roofline__tensor_intensity", "flop/byte", "Tensor-core operations for each DRAM byte",
+     "roofline__tensor_achieved / dram__bytes.sum.per_second"},
+    {"roofline__dram_peak", "byte/s", "Peak DRAM bandwidth at the measured clock",
+     PEAK_BYTES("dram", "bytes")},
+    {"roofline__l2_peak", "byte/s", "Peak L2 bandwidth at the measured clock",
+     PEAK_BYTES("lts", "t_bytes")},
+    {"roofline__l1_peak", "byte/s", "Peak L1 bandwidth at the measured clock",
+     PEAK_BYTES("l1tex", "t_bytes")},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Definition> definitions() { return kDefinitions; }
+
+const Definition* find_definition(std::string_view name) {
+  const Definition* found = std::ranges::find(kDefinitions, name, &Definition::name);
+  return found == std::end(kDefinitions) ? nullptr : found;
+}
+
+}  // namespace warpscope::metrics

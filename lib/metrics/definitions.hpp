@@ -1,0 +1,32 @@
+// The metrics that Warpscope computes from counters: nvprof's names, and the roofline's.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace warpscope::metrics {
+
+struct Definition {
+  std::string_view name;
+  std::string_view unit;
+  std::string_view description;
+  /// A formula that may also name other definitions, and hold choices: "{a | b | 0}" stands for
+  /// the first part whose counters are all there.
+  std::string_view recipe;
+};
+
+std::span<const Definition> definitions();
+/// Null if there is none of exactly this name.
+const Definition* find_definition(std::string_view name);
+
+/// Whether a chip, or a measurement, has the counter of this full PerfWorks name.
+using HasCounter = std::function<bool(std::string_view name)>;
+
+/// A recipe as a formula over the counters that `has` accepts, absent if it needs another. Ratios
+/// get the guard that makes them absent, where CUPTI gives 0, when there was nothing to count.
+std::optional<std::string> to_formula(std::string_view recipe, const HasCounter& has);
+
+}  // namespace warpscope::metrics

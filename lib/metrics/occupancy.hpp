@@ -1,0 +1,42 @@
+// How many of a launch's blocks fit on one SM at a time. It needs no counters.
+#pragma once
+
+#include <warpscope/metadata.hpp>
+#include <warpscope/records.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace warpscope::metrics {
+
+enum class Limiter : std::uint8_t { kWarps, kRegisters, kSharedMemory, kBlocks };
+
+/// "warp slots", "registers", "shared memory" or "block slots".
+std::string_view limiter_name(Limiter limiter);
+
+struct Occupancy {
+  /// The blocks that each resource alone has room for on an SM. Absent if a block takes none of it.
+  std::uint32_t limit_blocks = 0;
+  std::uint32_t limit_warps = 0;
+  std::optional<std::uint32_t> limit_registers;
+  std::optional<std::uint32_t> limit_shared;
+
+  /// The least of the limits, as cudaOccupancyMaxActiveBlocksPerMultiprocessor gives it.
+  std::uint32_t resident_blocks = 0;
+  std::uint32_t resident_warps = 0;
+  /// Of equal limits, the first in the order of Limiter.
+  Limiter limiter = Limiter::kWarps;
+  double theoretical_pct = 0;
+  /// The grid, in units of what the whole GPU holds at once.
+  double waves = 0;
+};
+
+/// Absent if the device's limits were not recorded, or if not even one block fits.
+std::optional<Occupancy> occupancy(const Shape& shape, const Device& device);
+
+/// The block size nearest to the shape's own among those that give the highest occupancy, with the
+/// same registers a thread and shared memory a block. Absent where `occupancy` is for every size.
+std::optional<std::uint32_t> best_block_size(const Shape& shape, const Device& device);
+
+}  // namespace warpscope::metrics
