@@ -1,7 +1,6 @@
 #include "analysis/busy.hpp"
 
 #include <algorithm>
-#include <tuple>
 
 namespace warpscope::analysis {
 namespace {
@@ -73,10 +72,7 @@ std::vector<GpuBusy> BusyMeter::finish(const Selection& selection) {
   for (std::size_t i = 0; i < meter.coverage.size(); ++i) {
     all.push_back({meter.numbers.gpus()[i], meter.coverage[i]});
   }
-  std::stable_sort(all.begin(), all.end(), [](const GpuBusy& a, const GpuBusy& b) {
-    return std::tie(a.gpu.process->header.host, a.gpu.id) <
-           std::tie(b.gpu.process->header.host, b.gpu.id);
-  });
+  std::stable_sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.gpu < b.gpu; });
   return all;
 }
 

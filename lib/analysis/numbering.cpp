@@ -1,5 +1,6 @@
 #include "analysis/numbering.hpp"
 
+#include <tuple>
 #include <utility>
 
 namespace warpscope::analysis {
@@ -41,6 +42,10 @@ std::vector<bool> outermost_paths(const Symbols& symbols, RangeNumbers& numbers)
     id = next;
   }
   return outermost;
+}
+
+bool Gpu::operator<(const Gpu& other) const {
+  return std::tie(process->header.host, id) < std::tie(other.process->header.host, other.id);
 }
 
 void GpuNumbers::look_up(const Process& process, std::uint32_t device) {

@@ -68,6 +68,9 @@ struct Gpu {
   const Process* process = nullptr;
   std::uint32_t id = 0;            ///< the ordinal in that process
   const Device* device = nullptr;  ///< null if the trace does not describe it
+
+  /// By host, then ordinal.
+  bool operator<(const Gpu& other) const;
 };
 
 /// Numbers physical GPUs, which processes may know by different ordinals.

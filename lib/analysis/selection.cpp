@@ -37,6 +37,10 @@ class Selection::Matcher {
                     [&] { return kernel_.search(trace_.symbols().demangled(name)); });
   }
 
+  bool range_name(NameId name) {
+    return remember(ranges_, name, [&] { return range_.search(trace_.symbols().name(name)); });
+  }
+
   bool path(PathId id) {
     // A path's parent always has the smaller id.
     for (auto next = static_cast<PathId>(paths_.size()); next <= id; ++next) {
@@ -75,10 +79,6 @@ class Selection::Matcher {
   /// A start, and the latest end of the ranges that had begun by then.
   using Reach = std::pair<std::int64_t, std::int64_t>;
   static constexpr std::int64_t kEveryThread = -1;
-
-  bool range_name(NameId name) {
-    return remember(ranges_, name, [&] { return range_.search(trace_.symbols().name(name)); });
-  }
 
   bool inside(const Thread& thread, const Span& span) const {
     const auto found = reaches_.find(thread);
@@ -168,6 +168,10 @@ bool Selection::includes_time(std::int64_t start_ns) const {
 
 bool Selection::includes_path(PathId path) const {
   return filter_.range.empty() || matcher_->path(path);
+}
+
+bool Selection::includes_range_name(NameId name) const {
+  return filter_.range.empty() || matcher_->range_name(name);
 }
 
 bool Selection::includes_kernel(NameId mangled) const {

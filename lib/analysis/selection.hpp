@@ -43,6 +43,7 @@ class Selection {
   bool includes_device(std::uint32_t device) const;
   bool includes_time(std::int64_t start_ns) const;
   bool includes_path(PathId path) const;
+  bool includes_range_name(NameId name) const;
   bool includes_kernel(NameId mangled) const;
   /// For a kernel or a measurement that was read from the whole trace.
   bool includes(const Process& process, const KernelRecord& kernel) const;
