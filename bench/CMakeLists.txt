@@ -1,0 +1,38 @@
+# The programs that bench/run.py drives. The target `bench` builds them all.
+add_custom_target(bench)
+
+function(warpscope_bench_target target output)
+  warpscope_configure(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${output} BUILD_RPATH_USE_ORIGIN ON
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(bench ${target})
+endfunction()
+
+set(plain ${PROJECT_BINARY_DIR}/generated/plain.pb.cc)
+add_custom_command(OUTPUT ${plain} ${PROJECT_BINARY_DIR}/generated/plain.pb.h
+  COMMAND protobuf::protoc --cpp_out=lite:${PROJECT_BINARY_DIR}/generated
+    -I ${CMAKE_CURRENT_SOURCE_DIR}/host plain.proto
+  DEPENDS host/plain.proto)
+set_source_files_properties(${plain} PROPERTIES COMPILE_OPTIONS -w)
+add_executable(bench_records host/records.cpp ${plain})
+warpscope_bench_target(bench_records records)
+target_link_libraries(bench_records PRIVATE warpscope_format_read warpscope_format_write)
+
+if(NOT WARPSCOPE_COLLECTOR)
+  return()
+endif()
+
+add_library(bench_workloads SHARED gpu/workloads.cu)
+warpscope_bench_target(bench_workloads workloads)
+set_target_properties(bench_workloads PROPERTIES CUDA_STANDARD 17)
+target_link_libraries(bench_workloads PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+add_executable(bench_worker gpu/worker_main.cpp)
+warpscope_bench_target(bench_worker worker)
+target_link_libraries(bench_worker PRIVATE bench_workloads)
+
+add_library(bench_floor MODULE gpu/floor.cpp)
+warpscope_bench_target(bench_floor floor)
+target_include_directories(bench_floor SYSTEM PRIVATE ${WARPSCOPE_CUDA_INCLUDES})
+target_link_libraries(bench_floor PRIVATE warpscope_cupti_load)

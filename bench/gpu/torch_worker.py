@@ -1,0 +1,101 @@
+"""The worker for what needs PyTorch: the training step, and the peers, which start from Python."""
+
+import argparse
+import ctypes
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+
+import torch
+
+Stop = Callable[[], None]
+
+
+def make_training_step() -> Callable[[], None]:
+    """A transformer so small that the GPU waits for the launches."""
+    torch.manual_seed(0)
+    layer = torch.nn.TransformerEncoderLayer(256, 8, 1024, batch_first=True)
+    model = torch.nn.TransformerEncoder(layer, 6, enable_nested_tensor=False).cuda()
+    optimizer = torch.optim.AdamW(model.parameters())
+    batch = torch.randn(8, 64, 256, device="cuda")
+
+    def step() -> None:
+        optimizer.zero_grad()
+        model(batch).square().mean().backward()
+        optimizer.step()
+        torch.cuda.synchronize()
+
+    return step
+
+
+def start_kineto(output: str) -> Stop:
+    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+    profiler.start()
+
+    def stop() -> None:
+        profiler.stop()
+        profiler.export_chrome_trace(f"{output}.json")
+
+    return stop
+
+
+def start_proton(output: str) -> Stop:
+    import triton.profiler as proton  # Here, because the other contenders do without Triton.
+
+    proton.start(output, data="trace")
+    stop: Stop = proton.finalize
+    return stop
+
+
+PROFILERS = {"kineto": start_kineto, "proton": start_proton}
+
+
+def time_ns(action: Callable[[], None]) -> int:
+    start = time.perf_counter_ns()
+    action()
+    return time.perf_counter_ns() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", help="libworkloads.so, to run in place of the training step")
+    parser.add_argument("--profiler", choices=PROFILERS)
+    parser.add_argument("--output", default="", help="the profiler's file, less its extension")
+    arguments = parser.parse_args()
+
+    # Libraries print to standard output, which carries the replies.
+    replies = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    torch.cuda.synchronize()
+    if arguments.workloads:
+        run_workload = ctypes.CDLL(arguments.workloads).run_workload
+        run_workload.restype = ctypes.c_char_p
+        run_workload(b"launch", ctypes.c_long(1))
+    else:
+        step = make_training_step()
+        step()
+    if arguments.profiler:
+        stop = PROFILERS[arguments.profiler](arguments.output)
+    print(json.dumps({"pid": os.getpid()}), file=replies)
+
+    for line in sys.stdin:
+        name, count = line.split()
+        if name == "stop":
+            reply = json.dumps({"ns": time_ns(stop)})
+        elif arguments.workloads:
+            reply = run_workload(name.encode(), ctypes.c_long(int(count))).decode()
+        elif name == "capture":
+            with torch.cuda.profiler.profile():
+                reply = json.dumps({"ns": time_ns(step)})
+        else:
+            each = [time_ns(step) for _ in range(int(count))]
+            reply = json.dumps({"ns": sum(each) / len(each), "each": each})
+        print(reply, file=replies)
+    if arguments.profiler:
+        os._exit(0)  # A peer that was not told to stop has nothing to write.
+
+
+if __name__ == "__main__":
+    main()
