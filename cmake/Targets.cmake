@@ -13,6 +13,11 @@ function(warpscope_configure target)
   set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${WARPSCOPE_WERROR}>:-Werror>)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
+  if(WARPSCOPE_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${WARPSCOPE_SANITIZE}
+      -fno-sanitize-recover=all -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PRIVATE -fsanitize=${WARPSCOPE_SANITIZE})
+  endif()
 endfunction()
 
 # A static library of the .cpp files in the FOLDERS (default: this one).
