@@ -2,152 +2,122 @@
 
 #include <zstd.h>
 
-#include <type_traits>
-
-#include "format/columns.hpp"
+#include "format/fields.hpp"
 #include "format/layout.hpp"
-#include "warpscope/v1/trace.pb.h"
+#include "format/read/table_decoder.hpp"
+#include "format/read/wire.hpp"
 
 namespace warpscope::format {
 namespace {
 
-/// From a batch's own ids to those of the trace.
-struct IdMaps {
-  std::vector<NameId> names;
-  std::vector<PathId> paths;
-  std::vector<ShapeId> shapes;
-
-  template <Coding kCoding>
-  std::uint32_t lookup(std::uint64_t local) const {
-    const auto& ids = kCoding == Coding::kName ? names : kCoding == Coding::kPath ? paths : shapes;
-    if (local >= ids.size()) throw MalformedChunk("a record refers to a symbol that is not there");
-    return ids[local];
-  }
-};
-
-template <Coding kCoding, class Row, class Stored, class Member>
-void decode_column(const google::protobuf::RepeatedField<Stored>& column, const IdMaps& ids,
-                   std::vector<Row>& rows, Member member) {
-  if (!column.empty() && static_cast<std::size_t>(column.size()) != rows.size()) {
-    throw MalformedChunk("its columns differ in length");
-  }
-  const Stored zero{};
-  const Stored* next = column.empty() ? &zero : column.data();
-  const std::ptrdiff_t step = column.empty() ? 0 : 1;
-  std::uint64_t previous = 0;
-  for (Row& row : rows) {
-    auto& target = member(row);
-    using Target = std::remove_reference_t<decltype(target)>;
-    if constexpr (kCoding == Coding::kName || kCoding == Coding::kPath ||
-                  kCoding == Coding::kShape) {
-      target = ids.lookup<kCoding>(*next);
-    } else if constexpr (kCoding == Coding::kDelta || kCoding == Coding::kStart) {
-      previous += static_cast<std::uint64_t>(*next);
-      target = static_cast<Target>(previous);
-      if constexpr (kCoding == Coding::kStart) {
-        previous += static_cast<std::uint64_t>(row.duration_ns);
-      }
-    } else {
-      target = static_cast<Target>(*next);
-    }
-    next += step;
-  }
-}
-
-void decode_counters(const v1::Measurements& table, const IdMaps& ids,
+void decode_counters(const PackedTable& table, const IdMaps& ids,
                      std::vector<MeasurementRecord>& rows) {
-  if (table.counter_count().empty()) return;
-  if (static_cast<std::size_t>(table.counter_count_size()) != rows.size() ||
-      table.counter_name_size() != table.counter_value_size()) {
-    throw MalformedChunk("its counter columns differ in length");
-  }
-  int next = 0;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i].counters.clear();
-    for (std::uint64_t left = table.counter_count(static_cast<int>(i)); left > 0; --left, ++next) {
-      if (next == table.counter_name_size()) throw MalformedChunk("it claims too many counters");
-      rows[i].counters.push_back(
-          {ids.lookup<Coding::kName>(table.counter_name(next)), table.counter_value(next)});
+  PackedColumn counts = table.column(fields::Measurements::counter_count);
+  PackedColumn names = table.column(fields::Measurements::counter_name);
+  PackedColumn values = table.column(fields::Measurements::counter_value);
+  if (counts.bytes_left() == 0) return;
+  for (MeasurementRecord& row : rows) {
+    const std::uint64_t count = counts.varint();
+    if (count > values.bytes_left() / sizeof(double)) {
+      throw MalformedChunk("it claims too many counters");
+    }
+    row.counters.resize(count);
+    for (CounterValue& counter : row.counters) {
+      counter = {ids.lookup<Coding::kName>(names.varint()), values.fixed<double>()};
     }
   }
-}
-
-std::size_t checked_count(std::uint32_t count, std::size_t limit) {
-  if (count > limit) throw MalformedChunk("a table claims too many rows");
-  return count;
-}
-
-template <class Row>
-void rebase(std::vector<Row>& rows, const Envelope& chunk, std::int64_t origin_ns) {
-  for (Span& row : rows) {
-    if (row.start_ns < chunk.begin_ns || row.start_ns > chunk.end_ns || row.duration_ns < 0 ||
-        row.duration_ns > chunk.end_ns - row.start_ns) {
-      throw MalformedChunk("a record lies outside its time bounds");
-    }
-    row.start_ns -= origin_ns;
-  }
+  for (const PackedColumn& column : {counts, names, values}) column.expect_end();
 }
 
 }  // namespace
 
-#define DECODE_COLUMN(member, coding) \
-  decode_column<Coding::coding>(      \
-      table.member(), ids, rows, [](auto& row) -> auto& { return row.member; });
+#define ADD_COLUMN(member, coding)    \
+  decoder.add_column<Coding::coding>( \
+      Fields::member, [](auto& row) -> auto& { return row.member; });
+
+#define DECODE_ROWS(Message, table, rows)                                \
+  if ((table).count() != 0) {                                            \
+    using Fields = fields::Message;                                      \
+    TableDecoder<decltype(rows)::value_type> decoder(table, ids, frame); \
+    WARPSCOPE_COLUMNS_##Message(ADD_COLUMN) decoder.decode(rows);        \
+  }
 
 struct BatchDecoder::State {
   Symbols& symbols;
-  std::int64_t origin_ns;
+  TimeFrame frame;
   std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> zstd{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string inflated;
-  v1::Batch message;
+  std::vector<std::string_view> names;
+  std::array<std::string_view, PackedTable::kFields> tables;
   IdMaps ids;
 
-  State(Symbols& all_symbols, std::int64_t origin) : symbols(all_symbols), origin_ns(origin) {}
+  State(Symbols& all_symbols, std::int64_t origin_ns)
+      : symbols(all_symbols), frame{.origin_ns = origin_ns} {
+    if (!zstd) throw std::bad_alloc();
+  }
 
-  std::string_view inflate(std::string_view frame) {
+  std::string_view inflate(std::string_view packed) {
     // "Unknown" and "error" are the two largest sizes.
-    const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+    const unsigned long long size = ZSTD_getFrameContentSize(packed.data(), packed.size());
     if (size > kMaxChunkBytes) throw MalformedChunk("its batch claims too large a size");
-    inflated.resize(size);
-    if (ZSTD_decompressDCtx(zstd.get(), inflated.data(), size, frame.data(), frame.size()) !=
+    if (inflated.size() < size) inflated.resize(size);
+    if (ZSTD_decompressDCtx(zstd.get(), inflated.data(), size, packed.data(), packed.size()) !=
         size) {
       throw MalformedChunk("its batch does not decompress");
     }
-    return inflated;
+    return {inflated.data(), size};
   }
 
-  void parse(const Envelope& chunk) {
-    const std::string_view bytes = chunk.compressed ? inflate(chunk.batch) : chunk.batch;
-    check_field_count(bytes, kMaxRows);
-    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-      throw MalformedChunk("its batch is not protobuf");
-    }
-  }
-
-  void read_paths() {
-    const v1::Paths& table = message.paths();
-    std::vector<PathNode> rows(checked_count(table.count(), kMaxRows));
-    WARPSCOPE_COLUMNS_Paths(DECODE_COLUMN);
-    ids.paths.assign(1, 0);
-    for (PathNode& node : rows) {
-      node.parent = ids.lookup<Coding::kPath>(node.parent);
-      ids.paths.push_back(symbols.intern(node));
-    }
-  }
-
-  void read_shapes() {
-    const v1::Shapes& table = message.shapes();
-    std::vector<Shape> rows(checked_count(table.count(), kMaxRows));
-    WARPSCOPE_COLUMNS_Shapes(DECODE_COLUMN);
-    ids.shapes.clear();
-    for (const Shape& shape : rows) ids.shapes.push_back(symbols.intern(shape));
+  void split(std::string_view batch) {
+    names.clear();
+    tables = {};
+    for_each_field(batch, [&](protozero::pbf_reader& field) {
+      const std::uint32_t number = field.tag();
+      if (number > fields::Batch::conditions || field.tag_and_type() != bytes_tag(number)) {
+        field.skip();
+      } else if (number == fields::Batch::names) {
+        if (names.size() == kMaxRows) throw MalformedChunk("it has too many names");
+        names.push_back(view_of(field));
+      } else {
+        if (!tables[number].empty()) throw MalformedChunk("a table comes twice");
+        tables[number] = view_of(field);
+      }
+    });
   }
 
   void read_symbols() {
     ids.names.assign(1, 0);
-    for (const std::string& name : message.names()) ids.names.push_back(symbols.intern(name));
-    read_paths();
-    read_shapes();
+    for (const std::string_view name : names) ids.names.push_back(symbols.intern(name));
+
+    const PackedTable path_table(tables[fields::Batch::paths], kMaxRows);
+    std::vector<PathNode> paths;
+    DECODE_ROWS(Paths, path_table, paths)
+    ids.paths.assign(1, 0);
+    for (PathNode& node : paths) {
+      node.parent = ids.lookup<Coding::kPath>(node.parent);
+      ids.paths.push_back(symbols.intern(node));
+    }
+
+    const PackedTable shape_table(tables[fields::Batch::shapes], kMaxRows);
+    std::vector<Shape> shapes;
+    DECODE_ROWS(Shapes, shape_table, shapes)
+    ids.shapes.clear();
+    for (const Shape& shape : shapes) ids.shapes.push_back(symbols.intern(shape));
+  }
+
+  void read_records(std::size_t rows_left, std::uint32_t kinds, Batch& out) const {
+#define DECODE_TABLE(Message, member, kind)                              \
+  {                                                                      \
+    const PackedTable table(tables[fields::Batch::member], rows_left);   \
+    rows_left -= table.count();                                          \
+    if ((kinds & (kind)) == 0 || table.count() == 0) out.member.clear(); \
+    if ((kinds & (kind)) != 0) DECODE_ROWS(Message, table, out.member)   \
+  }
+    WARPSCOPE_RECORD_TABLES(DECODE_TABLE)
+
+    if (!out.measurements.empty()) {
+      decode_counters({tables[fields::Batch::measurements], kMaxRows}, ids, out.measurements);
+    }
   }
 };
 
@@ -157,28 +127,11 @@ BatchDecoder::BatchDecoder(Symbols& symbols, std::int64_t origin_ns)
 BatchDecoder::~BatchDecoder() = default;
 
 void BatchDecoder::decode(const Envelope& chunk, std::uint32_t kinds, Batch& out) {
-  state_->parse(chunk);
+  state_->frame.begin_ns = chunk.begin_ns;
+  state_->frame.end_ns = chunk.end_ns;
+  state_->split(chunk.compressed ? state_->inflate(chunk.batch) : chunk.batch);
   state_->read_symbols();
-  const IdMaps& ids = state_->ids;
-  std::size_t rows_left = chunk.records;
-  out.measurements.clear();
-
-#define DECODE_TABLE(Message, member, kind)                 \
-  {                                                         \
-    const v1::Message& table = state_->message.member();    \
-    auto& rows = out.member;                                \
-    rows_left -= checked_count(table.count(), rows_left);   \
-    rows.resize((kinds & (kind)) != 0 ? table.count() : 0); \
-    if (!rows.empty()) {                                    \
-      WARPSCOPE_COLUMNS_##Message(DECODE_COLUMN);           \
-      rebase(rows, chunk, state_->origin_ns);               \
-    }                                                       \
-  }
-  WARPSCOPE_RECORD_TABLES(DECODE_TABLE)
-
-  if (!out.measurements.empty()) {
-    decode_counters(state_->message.measurements(), ids, out.measurements);
-  }
+  state_->read_records(chunk.records, kinds, out);
 }
 
 }  // namespace warpscope::format

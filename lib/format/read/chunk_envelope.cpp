@@ -1,61 +1,50 @@
 #include "format/read/chunk_envelope.hpp"
 
-#include <protozero/pbf_reader.hpp>
+#include <warpscope/records.hpp>
 
+#include <algorithm>
 #include <cstring>
 
 #include "format/fields.hpp"
 #include "format/layout.hpp"
+#include "format/read/wire.hpp"
 
 namespace warpscope::format {
 namespace {
 
-using protozero::pbf_wire_type;
-
-constexpr std::uint32_t number(std::uint32_t field) {
-  return protozero::tag_and_type(field, pbf_wire_type::varint);
-}
-constexpr std::uint32_t bytes(std::uint32_t field) {
-  return protozero::tag_and_type(field, pbf_wire_type::length_delimited);
-}
-
-std::string_view view_of(protozero::pbf_reader& reader) {
-  const protozero::data_view view = reader.get_view();
-  return {view.data(), view.size()};
-}
-
 void read_field(protozero::pbf_reader& reader, Envelope& envelope) {
   using F = fields::Chunk;
   switch (reader.tag_and_type()) {
-    case number(F::format_version):
+    case varint_tag(F::format_version):
       envelope.version = reader.get_uint32();
       break;
-    case bytes(F::recording_id): {
+    case bytes_tag(F::recording_id): {
       const std::string_view id = view_of(reader);
       if (id.size() != envelope.recording.size()) throw MalformedChunk("a bad recording id");
       std::memcpy(envelope.recording.data(), id.data(), id.size());
       break;
     }
-    case number(F::sequence):
+    case varint_tag(F::sequence):
       envelope.sequence = reader.get_uint64();
       break;
-    case number(F::begin_ns):
+    case varint_tag(F::begin_ns):
       envelope.begin_ns = reader.get_int64();
       break;
-    case number(F::end_ns):
+    case varint_tag(F::end_ns):
       envelope.end_ns = reader.get_int64();
       break;
-    case number(F::records):
-      envelope.records = reader.get_uint32();
+    case varint_tag(F::records):
+      envelope.records =
+          static_cast<std::uint32_t>(std::min<std::uint64_t>(reader.get_uint64(), UINT32_MAX));
       break;
-    case number(F::kinds):
-      envelope.kinds = reader.get_uint32();
+    case varint_tag(F::kinds):
+      envelope.kinds = reader.get_uint32() & kAllRecords;
       break;
-    case bytes(F::metadata):
+    case bytes_tag(F::metadata):
       envelope.metadata = view_of(reader);
       break;
-    case bytes(F::batch):
-    case bytes(F::batch_zstd):
+    case bytes_tag(F::batch):
+    case bytes_tag(F::batch_zstd):
       envelope.compressed = reader.tag() == F::batch_zstd;
       envelope.batch = view_of(reader);
       break;
@@ -69,10 +58,10 @@ void read_field(protozero::pbf_reader& reader, Envelope& envelope) {
 Envelope parse_envelope(std::string_view body) {
   Envelope envelope;
   try {
-    protozero::pbf_reader reader(body.data(), body.size());
-    while (envelope.version <= kVersion && reader.next()) read_field(reader, envelope);
-  } catch (const protozero::exception&) {
-    throw MalformedChunk("it is not protobuf");
+    for_each_field(body, [&](protozero::pbf_reader& field) { read_field(field, envelope); });
+  } catch (const MalformedChunk&) {
+    // A later version may give the fields after its number another meaning.
+    if (envelope.version <= kVersion) throw;
   }
   if (envelope.version > kVersion) return envelope;
   if (envelope.version == 0) throw MalformedChunk("no format version");
@@ -83,17 +72,6 @@ Envelope parse_envelope(std::string_view body) {
     throw MalformedChunk("bad time bounds");
   }
   return envelope;
-}
-
-void check_field_count(std::string_view message, std::size_t limit) {
-  try {
-    protozero::pbf_reader reader(message.data(), message.size());
-    for (std::size_t count = 0; reader.next(); reader.skip()) {
-      if (++count > limit) throw MalformedChunk("it has too many entries");
-    }
-  } catch (const protozero::exception&) {
-    throw MalformedChunk("it is not protobuf");
-  }
 }
 
 }  // namespace warpscope::format

@@ -14,9 +14,6 @@ class MalformedChunk : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// No time in a trace lies beyond the year 2116, so sums and differences of two cannot overflow.
-inline constexpr std::int64_t kMaxTimeNs = (std::int64_t{1} << 62) - 1;
-
 /// A chunk's own fields. The views point into the body it was parsed from.
 struct Envelope {
   std::uint32_t version = 0;
@@ -34,8 +31,5 @@ struct Envelope {
 /// Copies nothing. A chunk of a newer version comes back with only `version` to be trusted.
 /// Throws MalformedChunk.
 Envelope parse_envelope(std::string_view body);
-
-/// Throws MalformedChunk if `message` has more than `limit` fields, before they are allocated.
-void check_field_count(std::string_view message, std::size_t limit);
 
 }  // namespace warpscope::format

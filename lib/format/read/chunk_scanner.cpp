@@ -99,8 +99,7 @@ void InputFile::read(std::uint64_t offset, std::size_t count, std::string& out) 
   out.resize(filled);
 }
 
-Damage scan_chunks(const InputFile& file,
-                   const std::function<void(std::uint64_t, std::string_view)>& visit) {
+Damage scan_chunks(const InputFile& file, const std::function<void(const WholeChunk&)>& visit) {
   Damage damage;
   std::uint64_t good_until = 0;
   const auto skip_to = [&](std::uint64_t offset) {
@@ -124,7 +123,7 @@ Damage scan_chunks(const InputFile& file,
       if (checksum(body) == expected) {
         const std::uint64_t prefix = 1 + protozero::length_of_varint(kPreambleBytes + size);
         skip_to(*sync - std::min(prefix, *sync));
-        visit(body_at, body);
+        visit({body_at, expected, body});
         good_until = body_at + size;
         sync = finder.next(good_until);
         continue;

@@ -34,8 +34,13 @@ struct Damage {
   bool only_at_end = false;
 };
 
-/// Calls `visit(offset, body)` for each chunk whose checksum holds, searching on after damage.
-Damage scan_chunks(const InputFile& file,
-                   const std::function<void(std::uint64_t, std::string_view)>& visit);
+struct WholeChunk {
+  std::uint64_t body_offset = 0;
+  std::uint64_t checksum = 0;
+  std::string_view body;
+};
+
+/// Visits each chunk whose checksum holds, searching on after damage.
+Damage scan_chunks(const InputFile& file, const std::function<void(const WholeChunk&)>& visit);
 
 }  // namespace warpscope::format

@@ -1,8 +1,9 @@
 #include "format/read/metadata_decoder.hpp"
 
 #include "format/columns.hpp"
+#include "format/fields.hpp"
 #include "format/layout.hpp"
-#include "format/read/chunk_envelope.hpp"
+#include "format/read/wire.hpp"
 #include "warpscope/v1/trace.pb.h"
 
 namespace warpscope::format {
@@ -11,6 +12,23 @@ namespace {
 std::int64_t checked_time(std::int64_t ns) {
   if (ns < 0 || ns > kMaxTimeNs) throw MalformedChunk("a time out of range");
   return ns;
+}
+
+/// Counts what parsing would allocate: the message's own entries, and the lists within them.
+void check_entry_count(std::string_view metadata) {
+  std::size_t entries = 0;
+  const auto count = [&](protozero::pbf_reader& field) {
+    if (++entries > kMaxRows) throw MalformedChunk("its metadata has too many entries");
+    field.skip();
+  };
+  for_each_field(metadata, [&](protozero::pbf_reader& field) {
+    if (field.tag_and_type() == bytes_tag(fields::Metadata::header) ||
+        field.tag_and_type() == bytes_tag(fields::Metadata::run)) {
+      for_each_field(view_of(field), count);
+    } else {
+      count(field);
+    }
+  });
 }
 
 Header decode(const v1::Header& in) {
@@ -51,7 +69,7 @@ Run decode(const v1::Run& in) {
 }  // namespace
 
 Metadata decode_metadata(std::string_view bytes) {
-  check_field_count(bytes, kMaxRows);
+  check_entry_count(bytes);
   v1::Metadata in;
   if (!in.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw MalformedChunk("its metadata is not protobuf");

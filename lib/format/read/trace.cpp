@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "format/layout.hpp"
 #include "format/read/batch_decoder.hpp"
 #include "format/read/ordered_merge.hpp"
 #include "format/read/trace_index.hpp"
@@ -34,21 +35,43 @@ struct Trace::State {
   Symbols symbols;
   format::BatchDecoder decoder;
   std::string body;
-  /// Chunks that turned out malformed when decoded, by file and offset.
-  std::map<std::pair<std::uint32_t, std::uint64_t>, std::string> malformed;
+  enum class Verdict : std::uint8_t { kUnread, kGood, kMalformed };
+  /// For each of the index's chunks. Some faults show only when the records are decoded.
+  std::vector<Verdict> verdicts;
+  std::vector<std::string> malformed;  ///< sentences
 
   explicit State(const std::vector<std::string>& files)
-      : paths(files), index(files), decoder(symbols, index.origin_ns) {}
+      : paths(files),
+        index(files),
+        decoder(symbols, index.origin_ns),
+        verdicts(index.chunks.size()) {}
+
+  bool symbols_are_full() const {
+    return symbols.name_bytes() > format::kMaxSymbolBytes ||
+           symbols.name_count() + symbols.path_count() + symbols.shape_count() >
+               format::kMaxSymbols;
+  }
 
   void load(const format::ChunkEntry& chunk, std::uint32_t kinds, Batch& batch) {
     const format::InputFile& file = index.files[chunk.file];
+    Verdict& verdict = verdicts[static_cast<std::size_t>(&chunk - index.chunks.data())];
+    if (verdict == Verdict::kMalformed) return batch.clear();
     try {
+      if (verdict == Verdict::kUnread && symbols_are_full()) {
+        throw format::MalformedChunk("the trace has more distinct names than a reader holds");
+      }
       file.read(chunk.offset, chunk.size, body);
+      if (format::checksum(body) != chunk.checksum) {
+        throw format::MalformedChunk("the file changed after it was opened");
+      }
       decoder.decode(format::parse_envelope(body), kinds & chunk.kinds, batch);
+      verdict = Verdict::kGood;
     } catch (const format::MalformedChunk& error) {
       batch.clear();
-      malformed.try_emplace({chunk.file, chunk.offset},
-                            format::describe_malformed_chunk(file, chunk.offset, error.what()));
+      verdict = Verdict::kMalformed;
+      if (malformed.size() < format::kMaxDamageReports) {
+        malformed.push_back(format::describe_malformed_chunk(file, chunk.offset, error.what()));
+      }
     }
   }
 };
@@ -92,7 +115,7 @@ std::uint32_t Trace::kinds() const {
 
 std::vector<std::string> Trace::warnings() const {
   std::vector<std::string> all = state_->index.damage;
-  for (const auto& [place, text] : state_->malformed) all.push_back(text);
+  all.insert(all.end(), state_->malformed.begin(), state_->malformed.end());
   for (const Process& process : processes()) add_warnings(process, processes().size() > 1, all);
   return all;
 }

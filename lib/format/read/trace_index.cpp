@@ -12,8 +12,6 @@
 namespace warpscope::format {
 namespace {
 
-constexpr std::size_t kMaxDamageReports = 20;
-
 struct Recording {
   Process process;
   std::optional<Run> run;
@@ -60,9 +58,9 @@ void merge(Metadata metadata, Recording& recording) {
 
 using Recordings = std::map<RecordingId, Recording>;
 
-void add_chunk(const InputFile& file, ChunkEntry entry, std::string_view body,
+void add_chunk(const InputFile& file, std::uint32_t file_number, const WholeChunk& whole,
                Recordings& recordings) {
-  const Envelope chunk = parse_envelope(body);
+  const Envelope chunk = parse_envelope(whole.body);
   if (chunk.version > kVersion) {
     throw TraceError("'" + file.path() + "' has trace format version " +
                      std::to_string(chunk.version) + ", and this Warpscope reads up to version " +
@@ -80,9 +78,12 @@ void add_chunk(const InputFile& file, ChunkEntry entry, std::string_view body,
   process.records += chunk.records;
   process.kinds |= chunk.kinds;
   recording.cover(chunk.begin_ns, chunk.end_ns);
-  entry.begin_ns = chunk.begin_ns;
-  entry.kinds = chunk.kinds;
-  recording.chunks.push_back(entry);
+  recording.chunks.push_back({.offset = whole.body_offset,
+                              .checksum = whole.checksum,
+                              .begin_ns = chunk.begin_ns,
+                              .size = static_cast<std::uint32_t>(whole.body.size()),
+                              .file = file_number,
+                              .kinds = chunk.kinds});
 }
 
 std::string describe(const InputFile& file, const Damage& damage) {
@@ -98,6 +99,12 @@ std::string describe(const InputFile& file, const Damage& damage) {
 
 [[noreturn]] void reject(const InputFile& file) {
   if (file.size() == 0) throw TraceError("'" + file.path() + "' is empty, not a Warpscope trace");
+  std::string start;
+  file.read(0, kPreambleBytes, start);
+  if (start.find(kSync) != std::string::npos) {
+    throw TraceError("'" + file.path() + "' is a trace that is cut off or damaged before the end " +
+                     "of its first chunk: nothing in it can be read");
+  }
   throw TraceError("'" + file.path() + "' is not a Warpscope trace: it holds no whole chunk");
 }
 
@@ -160,14 +167,13 @@ TraceIndex::TraceIndex(const std::vector<std::string>& paths) {
     const auto number = static_cast<std::uint32_t>(files.size());
     const InputFile& file = files.emplace_back(path);
     bool any = false;
-    const Damage skipped = scan_chunks(file, [&](std::uint64_t offset, std::string_view body) {
+    const Damage skipped = scan_chunks(file, [&](const WholeChunk& chunk) {
       any = true;
       try {
-        add_chunk(file, {offset, 0, static_cast<std::uint32_t>(body.size()), number, 0, 0}, body,
-                  recordings);
+        add_chunk(file, number, chunk, recordings);
       } catch (const MalformedChunk& error) {
         if (damage.size() < kMaxDamageReports) {
-          damage.push_back(describe_malformed_chunk(file, offset, error.what()));
+          damage.push_back(describe_malformed_chunk(file, chunk.body_offset, error.what()));
         }
       }
     });

@@ -9,9 +9,13 @@
 
 namespace warpscope::format {
 
+/// Malformed chunks beyond these are skipped without a sentence each.
+inline constexpr std::size_t kMaxDamageReports = 20;
+
 /// Where a chunk with records lies, and what is known of it without decoding them.
 struct ChunkEntry {
   std::uint64_t offset = 0;
+  std::uint64_t checksum = 0;
   std::int64_t begin_ns = 0;  ///< from the origin
   std::uint32_t size = 0;
   std::uint32_t file = 0;

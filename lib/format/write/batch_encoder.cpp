@@ -2,11 +2,13 @@
 
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
 #include "format/columns.hpp"
 #include "format/fields.hpp"
+#include "format/layout.hpp"
 
 namespace warpscope::format {
 namespace {
@@ -104,7 +106,8 @@ class TableEncoder {
 void encode_batch(const Symbols& symbols, const Batch& batch, std::string& out) {
   protozero::pbf_writer message(out);
   for (NameId id = 1; id < symbols.name_count(); ++id) {
-    message.add_bytes(fields::Batch::names, symbols.name(id));
+    const std::string& name = symbols.name(id);
+    message.add_bytes(fields::Batch::names, name.data(), std::min(name.size(), kMaxNameBytes));
   }
   std::vector<PathNode> paths;
   for (PathId id = 1; id < symbols.path_count(); ++id) paths.push_back(symbols.path(id));

@@ -6,7 +6,6 @@
 #include <protozero/pbf_writer.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "format/fields.hpp"
@@ -19,19 +18,44 @@
 namespace warpscope::format {
 namespace {
 
-static_assert(std::endian::native == std::endian::little);
-static_assert(fields::Trace::chunks == 1 && fields::Chunk::sync == 1 &&
-                  fields::Chunk::body_size == 2 && fields::Chunk::checksum == 3,
-              "layout.hpp spells out these tags");
-
 constexpr std::size_t kFullRows = 32'768;
 constexpr std::size_t kFullNameBytes = 2U << 20;
 constexpr std::size_t kFullCounterValues = 1U << 17;
+constexpr std::size_t kFullMetadataEntries = 128;
 constexpr int kZstdLevel = 1;
 
-template <class Number>
-void append_fixed(std::string& out, Number number) {
-  out.append(reinterpret_cast<const char*>(&number), sizeof number);
+bool has_valid_times(const Span& row) {
+  return row.start_ns >= 0 && row.duration_ns >= 0 && row.duration_ns <= kMaxTimeNs - row.start_ns;
+}
+
+/// A reader refuses a whole chunk for one impossible time, so such a record goes without its own.
+std::optional<Batch> with_valid_times(const Batch& batch) {
+  bool valid = true;
+  std::int64_t earliest_ns = kMaxTimeNs;
+  for_each_table(batch, [&](RecordKinds, const auto& rows) {
+    for (const Span& row : rows) {
+      valid = valid && has_valid_times(row);
+      if (row.start_ns >= 0) earliest_ns = std::min(earliest_ns, row.start_ns);
+    }
+  });
+  if (valid) return std::nullopt;
+  if (earliest_ns == kMaxTimeNs) earliest_ns = realtime_ns();
+  Batch mended = batch;
+  for_each_table(mended, [&]<class Row>(RecordKinds, std::vector<Row>& rows) {
+    for (Row& row : rows) {
+      if (has_valid_times(row)) continue;
+      row.duration_ns = 0;
+      if (!has_valid_times(row)) row.start_ns = earliest_ns;
+      if constexpr (std::is_base_of_v<GpuWork, Row>) row.flags |= GpuWork::kUntimed;
+    }
+  });
+  return mended;
+}
+
+void check_limit(std::size_t amount, std::size_t limit, const char* what) {
+  if (amount <= limit) return;
+  throw Failure("cannot write a chunk of " + std::to_string(amount) + " " + what +
+                ": the format allows " + std::to_string(limit));
 }
 
 void describe_batch(const Batch& batch, protozero::pbf_writer& chunk) {
@@ -93,7 +117,8 @@ bool ChunkWriter::full() const {
           ? 0
           : batch.measurements.size() * batch.measurements.back().counters.size();
   return std::max({batch.size(), symbols.name_count(), symbols.path_count()}) >= kFullRows ||
-         symbols.name_bytes() >= kFullNameBytes || counter_values >= kFullCounterValues;
+         symbols.name_bytes() >= kFullNameBytes || counter_values >= kFullCounterValues ||
+         metadata.labels.size() + metadata.notes.size() >= kFullMetadataEntries;
 }
 
 std::string_view ChunkWriter::encode() {
@@ -103,25 +128,27 @@ std::string_view ChunkWriter::encode() {
   chunk.add_uint32(F::format_version, kVersion);
   chunk.add_bytes(F::recording_id, reinterpret_cast<const char*>(id_.data()), id_.size());
   chunk.add_uint64(F::sequence, sequence_);
-  if (batch.size() != 0) describe_batch(batch, chunk);
+  check_limit(batch.size(), kMaxRows, "records");
+  check_limit(std::max({symbols.name_count() - 1, symbols.path_count() - 1, symbols.shape_count()}),
+              kMaxRows, "names");
+  const std::optional<Batch> mended = with_valid_times(batch);
+  const Batch& records = mended ? *mended : batch;
+  if (batch.size() != 0) describe_batch(records, chunk);
   if (!metadata.empty()) chunk.add_message(F::metadata, encode_metadata(metadata));
   if (batch.size() != 0) {
     encoded_batch_.clear();
-    encode_batch(symbols, batch, encoded_batch_);
+    encode_batch(symbols, records, encoded_batch_);
+    check_limit(encoded_batch_.size(), kMaxChunkBytes, "bytes");
     if (compressor_) {
       chunk.add_bytes(F::batch_zstd, compressor_->compress(encoded_batch_));
     } else {
       chunk.add_message(F::batch, encoded_batch_);
     }
   }
+  check_limit(body_.size(), kMaxChunkBytes, "bytes");
 
-  chunk_.assign(1, kChunkTag);
-  protozero::add_varint_to_buffer(&chunk_, kPreambleBytes + body_.size());
-  chunk_ += kSync;
-  append_fixed(chunk_, static_cast<std::uint32_t>(body_.size()));
-  chunk_ += kChecksumTag;
-  append_fixed(chunk_, checksum(body_));
-  chunk_ += body_;
+  chunk_.clear();
+  append_chunk(body_, chunk_);
   return chunk_;
 }
 

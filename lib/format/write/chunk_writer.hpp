@@ -30,7 +30,8 @@ class ChunkWriter {
   bool full() const;
 
   /// The chunk's bytes, valid until the next call. Changes nothing, so a chunk that could not be
-  /// stored can be tried again with less in it.
+  /// stored can be tried again with less in it. Throws Failure rather than exceed the
+  /// reader's limits.
   std::string_view encode();
   /// Starts the next chunk. Every id from `symbols` becomes invalid.
   void advance();

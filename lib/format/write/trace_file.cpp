@@ -80,14 +80,16 @@ bool TraceFile::still_ours() const {
          now.st_ino == identity_.st_ino;
 }
 
-void TraceFile::check_room(std::uint64_t file_bytes, std::uint64_t wanted_bytes) const {
+void TraceFile::check_room(std::uint64_t file_bytes, std::uint64_t chunk_bytes,
+                           std::uint64_t headroom_bytes) const {
+  const std::uint64_t wanted_bytes = chunk_bytes + headroom_bytes;
   // Crossing the limit would raise SIGXFSZ in the host.
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && file_bytes + wanted_bytes > limit.rlim_cur) {
     throw Failure("cannot write '" + path_ + "': it has reached the file size limit (ulimit -f)");
   }
   struct statvfs disk {};
-  if (fstatvfs(file_.get(), &disk) == 0 && disk.f_blocks != 0 &&
+  if (headroom_bytes != 0 && fstatvfs(file_.get(), &disk) == 0 && disk.f_blocks != 0 &&
       (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < wanted_bytes) {
     throw Failure("cannot write '" + path_ + "': the disk is full");
   }
@@ -98,9 +100,7 @@ void TraceFile::append(std::string_view chunk, std::uint64_t headroom_bytes) {
   const AppendLock lock(file_.get());
   struct stat before {};
   const bool regular = fstat(file_.get(), &before) == 0 && S_ISREG(before.st_mode);
-  if (regular && headroom_bytes != 0) {
-    check_room(static_cast<std::uint64_t>(before.st_size), chunk.size() + headroom_bytes);
-  }
+  if (regular) check_room(static_cast<std::uint64_t>(before.st_size), chunk.size(), headroom_bytes);
   while (!chunk.empty()) {
     const ssize_t written = write(file_.get(), chunk.data(), chunk.size());
     if (written > 0) {

@@ -29,7 +29,8 @@ class TraceFile {
  private:
   void open();
   bool still_ours() const;
-  void check_room(std::uint64_t file_bytes, std::uint64_t wanted_bytes) const;
+  void check_room(std::uint64_t file_bytes, std::uint64_t chunk_bytes,
+                  std::uint64_t headroom_bytes) const;
 
   std::string path_;
   Descriptor file_;
