@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "analysis/numbering.hpp"
+
 namespace warpscope::analysis {
 namespace {
 
@@ -77,6 +79,12 @@ ApiClass classify_api(std::string_view name) {
     if (name.starts_with(prefix)) return api_class;
   }
   return kOther;
+}
+
+ApiClass ApiClasses::of(const Symbols& symbols, NameId name) {
+  std::optional<ApiClass>& known = grown_to(known_, name);
+  if (!known) known = classify_api(symbols.name(name));
+  return *known;
 }
 
 std::string_view name_of(ApiClass api_class) {

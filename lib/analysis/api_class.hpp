@@ -1,7 +1,11 @@
 #pragma once
 
+#include <warpscope/symbols.hpp>
+
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 namespace warpscope::analysis {
 
@@ -18,6 +22,15 @@ enum class ApiClass : std::uint8_t {
 /// What a runtime or driver function does, by its name. A call's flags can say more: the first
 /// cudaMalloc mostly starts CUDA.
 ApiClass classify_api(std::string_view name);
+
+/// classify_api, remembered by name.
+class ApiClasses {
+ public:
+  ApiClass of(const Symbols& symbols, NameId name);
+
+ private:
+  std::vector<std::optional<ApiClass>> known_;
+};
 
 /// "wait", "allocate", "copy", "launch", "load", "start-up" or "other".
 std::string_view name_of(ApiClass api_class);

@@ -109,9 +109,8 @@ class GapFinder : public RecordVisitor {
 
   void on_call(const Process& process, const CallRecord& call) override {
     Host& host = advanced_host(process, call.start_ns);
-    std::optional<ApiClass>& api_class = grown_to(classes_, call.name);
-    if (!api_class) api_class = classify_api(selection_.symbols().name(call.name));
-    IdleCause cause = cause_of(*api_class);
+    const ApiClass api_class = classes_.of(selection_.symbols(), call.name);
+    IdleCause cause = cause_of(api_class);
     if ((call.flags & CallRecord::kLoadedCode) != 0) cause = IdleCause::kLoading;
     if ((call.flags & CallRecord::kCreatedContext) != 0) cause = IdleCause::kStartUp;
     if (!call.timed()) cause = IdleCause::kProfiler;
@@ -262,7 +261,7 @@ class GapFinder : public RecordVisitor {
   GpuNumbers numbers_;
   std::vector<Host> hosts_;
   std::vector<Ledger> ledgers_;
-  std::vector<std::optional<ApiClass>> classes_;
+  ApiClasses classes_;
 };
 
 }  // namespace

@@ -35,6 +35,20 @@ std::string_view name_of(RangeKind kind) {
   return look_up(kWords, kind);
 }
 
+std::string_view name_of(MemoryOperation operation) {
+  return look_up(std::array{"allocate", "free", "resize pool"}, operation);
+}
+
+std::string_view name_of(UnifiedKind kind) {
+  return look_up(std::array{"CPU faults", "GPU faults", "HtoD", "DtoH", "DtoD"}, kind);
+}
+
+std::string_view name_of(MigrationCause cause) {
+  static constexpr std::array kWords = {"unknown",         "prefetch", "coherence",
+                                        "driver prefetch", "eviction", "access counters"};
+  return look_up(kWords, cause);
+}
+
 std::string path_text(const Symbols& symbols, PathId path) {
   std::vector<std::string_view> names;
   for (; path != 0; path = symbols.path(path).parent) {

@@ -14,6 +14,12 @@ std::string_view name_of(CopyKind kind);
 std::string_view name_of(MemoryKind kind);
 /// "push/pop", "start/end", "mark" or "scope".
 std::string_view name_of(RangeKind kind);
+/// "allocate", "free" or "resize pool".
+std::string_view name_of(MemoryOperation operation);
+/// "CPU faults", "GPU faults", "HtoD", "DtoH" or "DtoD".
+std::string_view name_of(UnifiedKind kind);
+/// "prefetch", "coherence", "eviction", ...
+std::string_view name_of(MigrationCause cause);
 
 /// Whether the host side of a copy is ordinary memory, which the driver must stage.
 inline bool is_pageable(const CopyRecord& copy) {

@@ -60,16 +60,7 @@ class Summarizer {
   }
 
   void add(const CopyRecord& copy) {
-    TransferSummary& entry = transfers_[copy.kind];
-    if (entry.calls == 0) {
-      entry.kind = copy.kind;
-      entry.name = name_of(copy.kind);
-    }
-    const auto bytes = static_cast<std::int64_t>(copy.bytes);
-    entry.add(copy);
-    entry.bytes.add(bytes);
-    if (copy.timed()) add_to(entry.timed_bytes, bytes);
-    if (is_pageable(copy)) ++entry.pageable;
+    transfers_[copy.kind].add(copy);
     if (copy.path != 0 && reads(kRanges)) by_path_[copy.path].add(copy);
   }
 
@@ -131,6 +122,17 @@ class Summarizer {
 };
 
 }  // namespace
+
+void TransferSummary::add(const CopyRecord& copy) {
+  if (calls == 0) {
+    kind = copy.kind;
+    name = name_of(kind);
+  }
+  Timing::add(copy);
+  bytes.add(static_cast<std::int64_t>(copy.bytes));
+  if (copy.timed()) add_to(timed_bytes, static_cast<std::int64_t>(copy.bytes));
+  if (is_pageable(copy)) ++pageable;
+}
 
 void LaunchedWork::add(const KernelRecord& kernel) {
   ++kernels;

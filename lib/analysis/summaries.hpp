@@ -27,6 +27,8 @@ struct TransferSummary : Timing {
   Distribution bytes;            ///< of every copy
   std::int64_t timed_bytes = 0;  ///< of those in `ns`
   std::uint64_t pageable = 0;    ///< copies to or from pageable memory
+
+  void add(const CopyRecord& copy);
 };
 
 /// GPU work launched inside a range, nested ranges included. Times are sums.

@@ -39,13 +39,14 @@ std::string csv_value(const Value& value, Type type) {
   return plain_value(value, type, "");
 }
 
-std::string markdown_value(const Value& value, Type type, const Style& style) {
+std::string markdown_cell(const Table& table, const Row& row, std::size_t index,
+                          const Style& style) {
   constexpr std::size_t kNameWidth = 70;
-  const std::string* text = value.text();
-  if (text != nullptr && type == Type::kKernel && !style.full_names) {
+  const std::string* text = row.at(index).text();
+  if (text != nullptr && table.columns[index].type == Type::kKernel && !style.full_names) {
     return markdown_text(short_name(*text, kNameWidth));
   }
-  return markdown_text(format_value(value, type));
+  return markdown_text(format_cell(table.columns, row, index));
 }
 
 void write_json_document(const Document& document, const Style& style, std::ostream& out) {
@@ -120,7 +121,7 @@ void write_markdown(const Table& table, std::ostream& out, const Style& style) {
   for (const Column& column : table.columns) {
     if (column.show == Show::kData) continue;
     header += " " + markdown_text(column.heading) + " |";
-    rule += column.type == Type::kText || column.type == Type::kKernel ? "---|" : "--:|";
+    rule += column.holds_text() ? "---|" : "--:|";
   }
   if (!table.title.empty()) out << "### " << markdown_text(table.title) << "\n\n";
   bool any = false;
@@ -129,9 +130,8 @@ void write_markdown(const Table& table, std::ostream& out, const Style& style) {
     any = true;
     out << '|';
     for (std::size_t i = 0; i < table.columns.size(); ++i) {
-      const Column& column = table.columns[i];
-      if (column.show != Show::kData)
-        out << ' ' << markdown_value(row.at(i), column.type, style) << " |";
+      if (table.columns[i].show == Show::kData) continue;
+      out << ' ' << markdown_cell(table, row, i, style) << " |";
     }
     out << '\n';
   });

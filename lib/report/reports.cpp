@@ -4,18 +4,46 @@
 
 #include "model/failure.hpp"
 #include "model/text.hpp"
+#include "report/circumstances.hpp"
 #include "report/reports/makers.hpp"
 #include "report/safe_text.hpp"
 
 namespace warpscope::report {
 namespace {
 
+constexpr std::uint32_t kWork = kKernels | kCopies;
+
 constexpr ReportSpec kSpecs[] = {
     {"kernels", "time in each kernel", kernels_report, kKernels},
     {"transfers", "copies and memsets by direction", transfers_report, kCopies},
     {"api", "time in each CUDA call", api_report, kCalls},
     {"ranges", "NVTX ranges and scopes, with the GPU work they launched", ranges_report,
-     kKernels | kCopies | kRanges},
+     kWork | kRanges},
+    {"busy", "how much of the time each GPU worked", busy_report, kWork},
+    {"gaps", "GPU idle time, by what the host was doing", gaps_report},
+    {"range-kernels", "the kernels that each range launched, and how often", range_kernels_report,
+     kWork | kRanges},
+    {"latency", "time from a launch call to the kernel's start", latency_report},
+    {"api-gpu", "time in launch and copy calls beside the GPU time they asked for", api_gpu_report},
+    {"bandwidth", "copy bandwidth by direction and size", bandwidth_report},
+    {"ranks", "each process's work, and the imbalance between them", ranks_report},
+    {"occupancy", "each launch shape's resources and theoretical occupancy", occupancy_report},
+    {"metrics", "each kernel's metrics: min, max and average", metrics_report},
+    {"sections", "each kernel's sections; Launch and Occupancy need no counters", sections_report},
+    {"sampled", "DRAM traffic and SM activity of each kernel (run --gpu-metrics)", sampled_report,
+     kWork | kRanges, "sampled-ranges"},
+    {"sampled-ranges", "the same for each range", sampled_ranges_report, kWork | kRanges},
+    {"lines", "each kernel's hottest source lines (run --source)", lines_report},
+    {"memory", "peak memory, and what was never freed", memory_report, 0, "memory-ranges"},
+    {"memory-ranges", "the same by the range that allocated", memory_ranges_report},
+    {"unified-memory", "page faults and migrations (run --unified-memory)", unified_memory_report},
+    {"conditions", "clocks, temperature, power, throttling and other processes", conditions_report},
+    {"gpu-trace", "every kernel, copy and memset", gpu_trace_report},
+    {"api-trace", "every CUDA call", api_trace_report},
+    {"range-trace", "every range and mark", range_trace_report},
+    {"memory-trace", "every allocation and free, with the memory in use", memory_trace_report},
+    {"launch-metrics", "the metrics of every measured launch", launch_metrics_report},
+    {"launch-sections", "the sections of every launch", launch_sections_report},
 };
 
 }  // namespace
@@ -63,6 +91,17 @@ const analysis::Summaries& Reports::summaries(std::uint32_t kinds) {
   return summaries_.back();
 }
 
-std::vector<std::string> Reports::warnings() { return trace().warnings(); }
+const analysis::SampledSummary& Reports::samples() {
+  if (!samples_)
+    samples_ = analysis::summarize_samples(selection_, summaries(kWork | kRanges).ranges);
+  return *samples_;
+}
+
+std::vector<std::string> Reports::warnings() {
+  const std::vector<std::string> of_gpus = condition_warnings(selection_);
+  std::vector<std::string> all = trace().warnings();
+  all.insert(all.end(), of_gpus.begin(), of_gpus.end());
+  return all;
+}
 
 }  // namespace warpscope::report

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/sampled.hpp"
 #include "analysis/summaries.hpp"
 #include "report/table.hpp"
 
@@ -33,11 +34,13 @@ class Reports {
   const Symbols& symbols() const { return selection_.symbols(); }
   /// Of at least these kinds of record. The reference stays valid.
   const analysis::Summaries& summaries(std::uint32_t kinds = analysis::kTimelineKinds);
+  const analysis::SampledSummary& samples();
 
  private:
   analysis::Selection selection_;
   std::deque<analysis::Summaries> summaries_;
   std::uint32_t summarized_ = 0;
+  std::optional<analysis::SampledSummary> samples_;
 };
 
 struct ReportSpec {
@@ -46,6 +49,8 @@ struct ReportSpec {
   Table (*make)(Reports& reports);
   /// The RecordKinds that it asks Reports::summaries for.
   std::uint32_t summarizes = 0;
+  /// A second table that belongs with it, shown too if it has rows.
+  std::string_view companion;
 };
 
 std::span<const ReportSpec> report_specs();

@@ -1,22 +1,179 @@
 #include "report/summary.hpp"
 
+#include <algorithm>
 #include <ostream>
+#include <set>
+
+#include "metrics/sections.hpp"
+#include "model/text.hpp"
+#include "report/circumstances.hpp"
+#include "report/safe_text.hpp"
+#include "report/units.hpp"
 
 namespace warpscope::report {
+namespace {
 
-std::vector<std::string> summary_reports(const Trace&) {
-  return {"kernels", "transfers", "api", "ranges"};
+struct Part {
+  const char* report;
+  std::uint32_t needs;  ///< any of these kinds of record
+  std::size_t rows;     ///< in a table with groups, of each kernel
+  std::size_t kernels = SIZE_MAX;
+};
+
+constexpr Part kParts[] = {
+    {"kernels", kKernels, 10},
+    {"transfers", kCopies, 6},
+    {"api", kCalls, 6},
+    {"ranges", kRanges, 8},
+    {"ranks", kKernels, 16},
+    {"unified-memory", kUnified, 12},
+    {"sampled", kGpuSamples, 10},
+    {"lines", kSourceSamples, 5, 5},
+    {"sections", kMeasurements, SIZE_MAX, 5},
+    {"metrics", kMeasurements, SIZE_MAX, 20},
+};
+
+bool has_option(const Trace& trace, const char* name) {
+  return std::ranges::any_of(trace.processes(), [&](const Process& process) {
+    return process.header.options.contains(name);
+  });
+}
+
+bool has_sections(const Trace& trace) {
+  return has_option(trace, "set") || has_option(trace, "section");
+}
+
+bool applies(const Part& part, const Trace& trace) {
+  const std::string_view name = part.report;
+  if ((trace.kinds() & part.needs) == 0) return false;
+  if (name == "sections") return has_sections(trace);
+  if (name == "metrics") return !has_sections(trace) || has_option(trace, "metrics");
+  if (name != "ranks") return true;
+  return std::ranges::count_if(trace.processes(),
+                               [](const Process& p) { return (p.kinds & kKernels) != 0; }) > 1;
+}
+
+/// The metrics that came with a set and were not also asked for by name. Its sections show them.
+std::set<std::string> metrics_of_sets(const Trace& trace) {
+  std::set<std::string> names;
+  if (!has_sections(trace)) return names;
+  for (const metrics::Section& section : metrics::sections()) {
+    for (const metrics::SectionEntry& entry : section.entries) names.emplace(entry.metric);
+  }
+  for (const Process& process : trace.processes()) {
+    const auto typed = process.header.options.find("metrics");
+    if (typed == process.header.options.end()) continue;
+    std::erase_if(names, [&](const std::string& name) {
+      return typed->second.find(name) != std::string::npos;
+    });
+  }
+  return names;
+}
+
+/// Cuts a table that is grouped by kernel down to the first rows of the first kernels.
+void keep_top_kernels(Table& table, const Part& part, const Trace& trace) {
+  const bool sections = table.name == "sections";
+  const std::set<std::string> repeats =
+      table.name == "metrics" ? metrics_of_sets(trace) : std::set<std::string>();
+  const std::size_t kernel = table.column("kernel");
+  std::vector<Row> kept;
+  Value current;
+  std::size_t kernels = 0;
+  std::size_t rows = 0;
+  bool cut = false;
+  table.for_each_row([&](const Row& row) {
+    if (sections && row[table.column("measured")] == Value(false)) return false;
+    if (!repeats.empty() && repeats.contains(*row[table.column("metric")].text())) return true;
+    if (row[kernel] != current) {
+      current = row[kernel];
+      ++kernels;
+      rows = 0;
+    }
+    const bool fits = kernels <= part.kernels && rows++ < part.rows;
+    if (fits) kept.push_back(row);
+    cut = cut || !fits;
+    return kernels <= part.kernels;
+  });
+  table.set_rows(std::move(kept));
+  if (cut) table.notes.push_back("There is more in `warpscope stats --report " + table.name + "`.");
+}
+
+/// What ran, and for how long.
+std::string headline(const Trace& trace, std::size_t width) {
+  const std::vector<Process>& processes = trace.processes();
+  std::vector<std::string> command =
+      processes.empty() ? std::vector<std::string>() : processes[0].header.command;
+  if (!trace.runs().empty()) command = trace.runs()[0].command;
+  std::string rest = " ran for " + format_duration(static_cast<double>(trace.end_ns()));
+  if (processes.size() > 1) rest += " in " + counted(processes.size(), "process", "processes");
+  const auto bad =
+      std::ranges::find_if(trace.runs(), [](const Run& run) { return run.exit_code != 0; });
+  if (bad != trace.runs().end()) rest += " and " + describe_ending(*bad);
+  const std::string what = command.empty() ? "The program" : printable(command_text(command));
+  return elide(what, width - std::min(rest.size(), width - 20)) + rest;
+}
+
+std::vector<std::string> gpu_sentences(Reports& reports) {
+  constexpr std::size_t kMostGpus = 8;
+  const Trace& trace = reports.trace();
+  if ((trace.kinds() & (kKernels | kCopies)) == 0)
+    return {"No GPU work was recorded. " + why_no_gpu_work(trace)};
+  const analysis::Summaries& all = reports.summaries();
+  if (all.kernels.empty() && all.transfers.empty()) return {"No GPU work passes the filter."};
+  if ((trace.kinds() & kMeasurements) != 0 &&
+      std::ranges::any_of(all.kernels,
+                          [](const auto& kernel) { return kernel.ns.count() < kernel.calls; })) {
+    return {"Collecting counters held the program up, so no GPU busy share is given."};
+  }
+  std::vector<std::string> sentences;
+  for (const auto& [gpu, busy] : all.gpus) {
+    if (sentences.size() == kMostGpus) {
+      sentences.push_back("`--report busy` lists all " + counted(all.gpus.size(), "GPU") + ".");
+      break;
+    }
+    const auto busy_ns = static_cast<double>(busy.covered_ns);
+    const auto span_ns = static_cast<double>(std::max<std::int64_t>(busy.extent_ns(), 1));
+    sentences.push_back(describe_gpu(trace, gpu) + " was busy for " + format_duration(busy_ns) +
+                        ": " + format_percent(100 * busy_ns / span_ns) + " of the " +
+                        format_duration(span_ns) + " from first to last work");
+  }
+  return sentences;
+}
+
+}  // namespace
+
+std::vector<std::string> summary_reports(const Trace& trace) {
+  std::vector<std::string> names = {"busy"};
+  for (const Part& part : kParts) {
+    // A script finds the four main reports in every trace, if only empty.
+    if (&part < kParts + 4 || applies(part, trace)) names.emplace_back(part.report);
+  }
+  return names;
 }
 
 void print_summary(Reports& reports, std::ostream& out, const Style& style) {
-  Style top = style;
-  if (top.limit == SIZE_MAX) top.limit = 10;
-  for (const Table& table : reports.get(summary_reports(reports.trace()))) {
-    if (table.size == 0) continue;
-    write_terminal(table, out, top);
-    out << '\n';
+  const Trace& trace = reports.trace();
+  out << emphasized(headline(trace, style.width), style) << '\n';
+  for (const std::string& sentence : gpu_sentences(reports))
+    write_paragraph("", sentence, out, style);
+  reports.summaries();
+  for (const Part& part : kParts) {
+    if (!applies(part, trace)) continue;
+    Table table = reports.get(part.report);
+    Style top = style;
+    if (part.kernels != SIZE_MAX) {
+      keep_top_kernels(table, part, trace);
+    } else if (style.limit == SIZE_MAX) {
+      // "... and 1 more row" takes as much room as the row.
+      top.limit = table.size == part.rows + 1 ? part.rows + 1 : part.rows;
+    }
+    if (table.size != 0) write_terminal(table, out << '\n', top);
   }
-  write_warnings(reports.warnings(), out, style);
+  const std::vector<std::string> notes = remarks(trace);
+  const std::vector<std::string> warnings = reports.warnings();
+  if (!notes.empty() || !warnings.empty()) out << '\n';
+  for (const std::string& note : notes) write_paragraph("note: ", note, out, style);
+  write_warnings(warnings, out, style);
 }
 
 void print_summary(const Trace& trace, std::ostream& out) {

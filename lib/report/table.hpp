@@ -17,6 +17,7 @@ namespace warpscope::report {
 enum class Type : std::uint8_t {
   kText,
   kKernel,     ///< a demangled name, shortened to fit
+  kName,       ///< text that is never cut, because the user will type it
   kId,         ///< an integer without separators
   kCount,      ///< an integer
   kDuration,   ///< whole nanoseconds
@@ -25,6 +26,7 @@ enum class Type : std::uint8_t {
   kBandwidth,  ///< bytes a second
   kPercent,    ///< 0 to 100
   kNumber,     ///< any other number
+  kMeasure,    ///< a number in the row's "unit"; if null, people see the row's "text"
   kFlag,       ///< true or false
   kDims        ///< a grid or a block
 };
@@ -42,6 +44,8 @@ struct Column {
   std::string heading;
   Type type = Type::kText;
   Show show = Show::kAlways;
+
+  bool holds_text() const { return type <= Type::kName; }
 };
 
 using Dims = std::array<std::uint32_t, 3>;

@@ -21,7 +21,7 @@ constexpr std::size_t kGap = 2;
 constexpr std::size_t kComfortableText = 36;
 constexpr std::size_t kNarrowestText = 12;
 
-bool is_text(const Column& column) {
+bool can_shrink(const Column& column) {
   return column.type == Type::kText || column.type == Type::kKernel;
 }
 
@@ -88,7 +88,8 @@ class TerminalTable {
   std::string cell(Slot& slot, const Row& row) const {
     const Value& value = row.at(slot.index);
     const Type type = column(slot).type;
-    if (style_.full_names || value.text() == nullptr) return format_value(value, type);
+    if (style_.full_names || value.text() == nullptr)
+      return format_cell(table_.columns, row, slot.index);
     if (type == Type::kKernel) return slot.names.of(*value.text(), slot.width);
     return elide(printable(*value.text()), slot.width);
   }
@@ -97,7 +98,7 @@ class TerminalTable {
     for (std::size_t index = 0; index < table_.columns.size(); ++index) {
       const Column& shown = table_.columns[index];
       if (shown.show == Show::kData) continue;
-      Slot probe{index, style_.width - kGap};
+      Slot probe{index, style_.width - indent()};
       if (shown.show == Show::kGroup) {
         groups_.push_back(probe);
         continue;
@@ -105,7 +106,7 @@ class TerminalTable {
       std::size_t width = display_width(shown.heading);
       bool any = false;
       for (const Row& row : held_) {
-        any = any || !row.at(index).null();
+        any = any || !(row.at(index).null() || row[index] == Value(false));
         width = std::max(width, display_width(cell(probe, row)));
       }
       // Times grow down a long table, past the rows that were measured.
@@ -114,13 +115,13 @@ class TerminalTable {
     }
   }
 
-  std::size_t indent() const { return kGap * std::max<std::size_t>(groups_.size(), 1); }
+  std::size_t indent() const { return kGap * (groups_.size() + 1); }
 
   /// With no text wider than `cap`.
   std::size_t line_width(std::size_t cap) const {
     std::size_t total = indent();
     for (const Slot& slot : slots_) {
-      total += (is_text(column(slot)) ? std::min(slot.width, cap) : slot.width) + kGap;
+      total += (can_shrink(column(slot)) ? std::min(slot.width, cap) : slot.width) + kGap;
     }
     return total - kGap;
   }
@@ -136,7 +137,7 @@ class TerminalTable {
     for (Slot& slot : slots_) {
       // The last column takes all the room there is, for longer names in rows not yet seen.
       const bool open_ended = &slot == &slots_.back() && held_.size() == kMeasuredRows;
-      if (!is_text(column(slot))) continue;
+      if (!can_shrink(column(slot))) continue;
       slot.width = std::min(slot.width, cap);
       if (open_ended) slot.width += style_.width - std::min(style_.width, line_width(cap));
     }
@@ -148,7 +149,8 @@ class TerminalTable {
     for (Slot& slot : slots_) {
       const std::string text = text_of(slot);
       const std::string padding(slot.width - std::min(slot.width, display_width(text)), ' ');
-      result += (is_text(column(slot)) ? text + padding : padding + text) + std::string(kGap, ' ');
+      result +=
+          (column(slot).holds_text() ? text + padding : padding + text) + std::string(kGap, ' ');
     }
     result.erase(result.find_last_not_of(' ') + 1);
     return result;
@@ -171,8 +173,9 @@ class TerminalTable {
       changed = changed || value != current_groups_[level];
       if (!changed) continue;
       current_groups_[level] = value;
-      const std::string text = cell(groups_[level], row);
-      out_ << std::string(kGap * level + 1, ' ') << styled(level == 0 ? "36" : "4", text, style_)
+      std::string text = cell(groups_[level], row);
+      if (value.text() == nullptr) text.insert(0, column(groups_[level]).heading + " ");
+      out_ << std::string(kGap * (level + 1), ' ') << styled(level == 0 ? "36" : "4", text, style_)
            << '\n';
     }
     out_ << line([&](Slot& slot) { return cell(slot, row); }) << '\n';

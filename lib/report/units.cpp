@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <initializer_list>
 
+#include "metrics/units.hpp"
 #include "report/safe_text.hpp"
 
 namespace warpscope::report {
@@ -106,6 +107,18 @@ std::string format_value(const Value& value, Type type) {
     default:
       return integer != nullptr ? format_count(*integer) : format_number(*number);
   }
+}
+
+std::string format_cell(const std::vector<Column>& columns, const Row& row, std::size_t index) {
+  const Value& value = row.at(index);
+  if (columns[index].type != Type::kMeasure) return format_value(value, columns[index].type);
+  const std::optional<double> number = value.number();
+  std::string words = number ? "" : "-";
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (columns[i].key == (number ? "unit" : "text") && row[i].text() != nullptr)
+      words = *row[i].text();
+  }
+  return printable(number ? metrics::readable(number, words).text() : words);
 }
 
 }  // namespace warpscope::report

@@ -30,5 +30,7 @@ std::string counted(std::uint64_t count, const std::string& singular,
 
 /// A cell as people see it; "-" for null. Text is made printable, but not shortened.
 std::string format_value(const Value& value, Type type);
+/// The same for one cell of a row, whose other cells may give its unit.
+std::string format_cell(const std::vector<Column>& columns, const Row& row, std::size_t index);
 
 }  // namespace warpscope::report

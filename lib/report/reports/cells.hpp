@@ -1,12 +1,19 @@
 // Columns and cells that several reports share.
 #pragma once
 
+#include <warpscope/trace.hpp>
+
+#include <algorithm>
+#include <memory>
 #include <string_view>
 
 #include "analysis/distribution.hpp"
+#include "analysis/names.hpp"
 #include "report/table.hpp"
 
 namespace warpscope::report {
+
+using Columns = std::vector<Column>;
 
 template <class Item>
 std::vector<Item> operator+(std::vector<Item> first, const std::vector<Item>& second) {
@@ -30,6 +37,33 @@ inline constexpr double kAsPercent = 100;
 inline constexpr double kPerSecond = 1e9;
 
 inline Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value(text); }
+
+inline Value path_cell(const Symbols& symbols, PathId path) {
+  return path == 0 ? Value() : analysis::path_text(symbols, path);
+}
+
+inline Dims grid_of(const Shape& shape) { return {shape.grid_x, shape.grid_y, shape.grid_z}; }
+inline Dims block_of(const Shape& shape) { return {shape.block_x, shape.block_y, shape.block_z}; }
+
+inline Show shown_if(bool informative) { return informative ? Show::kAlways : Show::kData; }
+
+/// These two are shown to people only where there is more than one.
+inline Column pid_column(const Trace& trace) {
+  return {"pid", "PID", Type::kId, shown_if(trace.processes().size() > 1)};
+}
+
+inline Column device_column(const Trace& trace) {
+  const bool several = std::ranges::any_of(
+      trace.processes(), [](const Process& process) { return process.devices.size() > 1; });
+  return {"device", "GPU", Type::kId, shown_if(several)};
+}
+
+/// Gives the table a row for each of `entries`, made when it is wanted.
+template <class Entries, class Cells>
+void set_rows(Table& table, Entries entries, Cells cells) {
+  const auto kept = std::make_shared<const Entries>(std::move(entries));
+  table.set_rows(kept->size(), [kept, cells](std::size_t i) -> Row { return cells((*kept)[i]); });
+}
 
 /// Average, median, minimum, maximum and deviation.
 inline std::vector<Column> spread_columns(Show average, Show median, Show extremes,

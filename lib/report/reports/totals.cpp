@@ -7,8 +7,6 @@
 namespace warpscope::report {
 namespace {
 
-using Columns = std::vector<Column>;
-
 /// A table with a row for each of `entries`: its share, total and calls, then `cells(entry)`.
 template <class Entries, class Cells>
 Table totals_table(const char* title, const Entries& entries, Show share, const Columns& columns,

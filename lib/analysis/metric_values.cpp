@@ -1,0 +1,140 @@
+#include "analysis/metric_values.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "analysis/distribution.hpp"
+#include "analysis/numbering.hpp"
+#include "metrics/values.hpp"
+
+namespace warpscope::analysis {
+namespace {
+
+/// The entry that `matches`, added if there is none. Launches mostly give the same entries in the
+/// same order, so the search starts at `next`, after the last one found.
+template <class Matches>
+MetricSummary& entry_for(KernelMetrics& kernel, std::size_t& next, const Matches& matches) {
+  std::vector<MetricSummary>& entries = kernel.metrics;
+  if (next >= entries.size() || !matches(entries[next])) {
+    const auto found = std::find_if(entries.begin(), entries.end(), matches);
+    if (found == entries.end()) {
+      return *entries.emplace(entries.begin() + static_cast<std::ptrdiff_t>(next++));
+    }
+    next = static_cast<std::size_t>(found - entries.begin());
+  }
+  return entries[next++];
+}
+
+void add_metrics(KernelMetrics& kernel, const Process& process,
+                 const metrics::LaunchMetrics& launch) {
+  std::size_t next = 0;
+  for (const MetricInfo& metric : process.metrics) {
+    MetricSummary& entry = entry_for(
+        kernel, next, [&](const MetricSummary& known) { return known.metric == metric.name; });
+    if (entry.launches == 0) {
+      entry = {.metric = metric.name, .unit = metric.unit, .description = metric.description};
+    }
+    entry.add(launch.value(metric));
+  }
+}
+
+void add_sections(KernelMetrics& kernel, const metrics::LaunchMetrics& launch,
+                  std::uint64_t weight) {
+  std::size_t next = 0;
+  for (const metrics::Section& section : metrics::sections()) {
+    for (const metrics::SectionRow& row : launch.rows(section)) {
+      MetricSummary& entry = entry_for(kernel, next, [&](const MetricSummary& known) {
+        return known.label == row.label && known.section == section.title;
+      });
+      if (entry.launches == 0)
+        entry = {std::string(row.metric), row.unit, section.title, row.label};
+      entry.add(row.value, weight);
+      if (entry.text.find(row.text) == std::string::npos) {
+        entry.text.append(entry.text.empty() ? "" : ", ").append(row.text);
+      }
+    }
+  }
+}
+
+class Kernels : public RecordVisitor {
+ public:
+  using Add = void (*)(KernelMetrics&, const Process&, const metrics::LaunchMetrics&);
+
+  Kernels(const Selection& selection, Add add)
+      : symbols_(selection.symbols()), numbers_(symbols_), add_(add) {}
+
+  KernelMetrics& of(ShapeId shape) {
+    KernelMetrics& kernel = grown_to(all, numbers_.of(shape));
+    kernel.kernel = symbols_.kernel_name(shape);
+    return kernel;
+  }
+
+  void on_measurement(const Process& process, const MeasurementRecord& record) override {
+    KernelMetrics& kernel = of(record.shape);
+    kernel.measured = true;
+    add_(kernel, process, metrics::LaunchMetrics(process, symbols_, record));
+  }
+
+  std::vector<KernelMetrics> all;
+
+ private:
+  const Symbols& symbols_;
+  KernelNumbers numbers_;
+  Add add_;
+};
+
+}  // namespace
+
+void MetricSummary::add(std::optional<double> value, std::uint64_t weight) {
+  launches += weight;
+  if (!value) return;
+  values += weight;
+  min = std::min(min.value_or(*value), *value);
+  max = std::max(max.value_or(*value), *value);
+  const double off = *value - mean;
+  mean += off * (static_cast<double>(weight) / static_cast<double>(values));
+  squared_deviations += static_cast<double>(weight) * off * (*value - mean);
+}
+
+std::vector<KernelMetrics> summarize_metrics(const Selection& selection) {
+  Kernels kernels(selection, add_metrics);
+  selection.for_each_in_order(kMeasurements, kernels);
+  return std::move(kernels.all);
+}
+
+std::vector<KernelMetrics> summarize_sections(const Selection& selection) {
+  Kernels kernels(selection,
+                  [](KernelMetrics& kernel, const Process&, const metrics::LaunchMetrics& launch) {
+                    add_sections(kernel, launch, 1);
+                  });
+  selection.for_each_in_order(kMeasurements, kernels);
+  for (const ShapeUse& use : summarize_shapes(selection)) {
+    KernelMetrics& kernel = kernels.of(use.shape);
+    if (kernel.measured) continue;
+    add_sections(kernel, {selection.symbols().shape(use.shape), use.device}, use.launches);
+  }
+  return std::move(kernels.all);
+}
+
+std::vector<ShapeUse> summarize_shapes(const Selection& selection) {
+  GpuNumbers gpus;
+  std::unordered_map<std::uint64_t, std::size_t> places;
+  std::vector<ShapeUse> uses;
+  selection.for_each_batch(kKernels, [&](const Process& process, const Batch& batch) {
+    for (const KernelRecord& kernel : batch.kernels) {
+      if ((kernel.flags & GpuWork::kWholeGraph) != 0) continue;
+      const std::uint64_t gpu = gpus.of(process, kernel.device);
+      const auto [place, added] = places.try_emplace(gpu << 32U | kernel.shape, uses.size());
+      if (added) uses.push_back({kernel.shape, process.device(kernel.device)});
+      ShapeUse& use = uses[place->second];
+      ++use.launches;
+      if (kernel.timed())
+        add_to(use.total_ns.emplace(use.total_ns.value_or(0)), kernel.duration_ns);
+    }
+  });
+  std::stable_sort(uses.begin(), uses.end(),
+                   [](const ShapeUse& a, const ShapeUse& b) { return a.total_ns > b.total_ns; });
+  return uses;
+}
+
+}  // namespace warpscope::analysis

@@ -1,0 +1,131 @@
+// The reports about whole GPUs.
+#include <array>
+
+#include "analysis/conditions.hpp"
+#include "analysis/gaps.hpp"
+#include "report/circumstances.hpp"
+#include "report/reports/cells.hpp"
+#include "report/reports/makers.hpp"
+
+namespace warpscope::report {
+namespace {
+
+Columns gpu_columns(Show show) {
+  return {{"gpu", "GPU", Type::kText, show},
+          {"device", "Device", Type::kId, Show::kData},
+          {"host", "Host", Type::kText, Show::kData}};
+}
+
+Row gpu_cells(const Trace& trace, const analysis::Gpu& gpu) {
+  return {describe_gpu(trace, gpu), gpu.id, gpu.process->header.host};
+}
+
+std::string idle_text(const analysis::IdlePart& part, const Symbols& symbols) {
+  static constexpr std::array kByCause = {"Warpscope was collecting counters",
+                                          "starting CUDA",
+                                          "loading code",
+                                          "allocating or freeing",
+                                          "launching",
+                                          "in a copy call",
+                                          "in another CUDA call",
+                                          "waiting in a synchronisation",
+                                          "in its own code",
+                                          "no process was running"};
+  const std::string text = kByCause.at(static_cast<std::size_t>(part.cause));
+  return part.range ? text + ", in " + symbols.name(*part.range) : text;
+}
+
+}  // namespace
+
+Table busy_report(Reports& reports) {
+  Table table{
+      .title = "GPU busy time",
+      .columns = gpu_columns(Show::kAlways) +
+                 Columns{{"busy_ns", "Busy", Type::kDuration},
+                         {"span_ns", "Span", Type::kDuration},
+                         {"busy_pct", "Share", Type::kPercent},
+                         {"start_ns", "First work", Type::kTime, Show::kIfRoom}},
+      .notes = {"The span runs from the start of a GPU's first work to the end of its last."}};
+  set_rows(table, reports.summaries(kKernels | kCopies).gpus,
+           [&trace = reports.trace()](const analysis::GpuBusy& gpu) {
+             const analysis::Coverage& busy = gpu.busy;
+             return gpu_cells(trace, gpu.gpu) +
+                    Row{busy.covered_ns, busy.extent_ns(),
+                        ratio(busy.covered_ns, busy.extent_ns(), kAsPercent), busy.first_ns};
+           });
+  return table;
+}
+
+Table gaps_report(Reports& reports) {
+  Table table{
+      .title = "Where the GPU's time went",
+      .columns =
+          gpu_columns(Show::kGroup) + Columns{{"time_pct", "Share", Type::kPercent},
+                                              {"total_ns", "Total", Type::kDuration},
+                                              {"between_work_ns", "Between work", Type::kDuration},
+                                              {"cause", "Cause", Type::kText, Show::kData},
+                                              {"range", "Range", Type::kText, Show::kData},
+                                              {"name", "Busy, or idle while the host was"}},
+      .notes = {"Between work leaves out the time before the GPU's first work and after its last."},
+      .if_empty = "none: no GPU work was recorded"};
+  if ((reports.trace().kinds() & kCalls) == 0) {
+    table.notes.emplace_back(
+        "No calls were recorded, so their time counts as the host's own code.");
+  }
+  const auto gpus = std::make_shared<const std::vector<analysis::GpuGaps>>(
+      analysis::find_gaps(reports.selection()));
+  table.size = 0;
+  for (const analysis::GpuGaps& gpu : *gpus) *table.size += gpu.parts.size() + 1;
+  table.for_each_row = [gpus, &trace = reports.trace()](const RowSink& sink) {
+    for (const analysis::GpuGaps& gpu : *gpus) {
+      const Row which = gpu_cells(trace, gpu.gpu);
+      const auto share = [&](std::int64_t ns) { return ratio(ns, gpu.whole_ns, kAsPercent); };
+      if (!sink(which + Row{share(gpu.busy_ns), gpu.busy_ns, gpu.busy_ns, "busy", {}, "busy"}))
+        return;
+      for (const analysis::IdlePart& part : gpu.parts) {
+        const Value range = part.range ? trace.symbols().name(*part.range) : Value();
+        if (!sink(which + Row{share(part.idle_ns), part.idle_ns, part.between_work_ns,
+                              name_of(part.cause), range, idle_text(part, trace.symbols())})) {
+          return;
+        }
+      }
+    }
+  };
+  return table;
+}
+
+Table conditions_report(Reports& reports) {
+  Table table{.title = "GPU conditions",
+              .columns = gpu_columns(Show::kGroup) +
+                         Columns{{"samples", "Samples", Type::kCount},
+                                 {"sm_clock_min_mhz", "Min MHz", Type::kId},
+                                 {"sm_clock_med_mhz", "Median MHz", Type::kId},
+                                 {"sm_clock_max_mhz", "Max MHz", Type::kId, Show::kData},
+                                 {"memory_clock_mhz", "Memory MHz", Type::kId, Show::kIfRoom},
+                                 {"temperature_max_c", "Max C", Type::kId},
+                                 {"power_avg_w", "Avg W", Type::kId, Show::kIfRoom},
+                                 {"power_max_w", "Max W", Type::kId, Show::kIfRoom},
+                                 {"other_processes", "Others", Type::kCount},
+                                 {"throttled_pct", "Throttled", Type::kPercent},
+                                 {"throttle_reasons", "By", Type::kText, Show::kIfRoom}},
+              .if_empty = "none: NVML was not available, or `--conditions off` was given"};
+  set_rows(table, analysis::summarize_conditions(reports.selection()),
+           [&trace = reports.trace()](const analysis::GpuCondition& gpu) {
+             constexpr int kMilliwatts = 1000;
+             return gpu_cells(trace, gpu.gpu) +
+                    Row{gpu.samples,
+                        gpu.sm_clock_mhz.min(),
+                        gpu.sm_clock_mhz.median(),
+                        gpu.sm_clock_mhz.max(),
+                        gpu.memory_clock_mhz.median(),
+                        gpu.temperature_c.max(),
+                        ratio(gpu.power_mw.mean(), kMilliwatts),
+                        ratio(gpu.power_mw.max(), kMilliwatts),
+                        gpu.other_processes,
+                        ratio(gpu.throttled_samples, gpu.samples, kAsPercent),
+                        text_or_null(analysis::throttling_text(gpu.throttle_reasons))};
+           });
+  return table;
+}
+
+}  // namespace warpscope::report

@@ -1,0 +1,155 @@
+// Allocations, and the faults and migrations of unified memory.
+#include "analysis/memory.hpp"
+
+#include <tuple>
+
+#include "report/reports/cells.hpp"
+#include "report/reports/makers.hpp"
+#include "report/reports/stream.hpp"
+
+namespace warpscope::report {
+namespace {
+
+using analysis::AllocationTotals;
+using analysis::MemoryUse;
+using analysis::name_of;
+
+constexpr const char* kNoAllocations = "none: no allocation was recorded";
+
+Columns space_columns(const Trace& trace) {
+  return {pid_column(trace), device_column(trace), {"kind", "Memory"}};
+}
+
+Row space_cells(const MemoryUse& use) {
+  return {use.process->header.pid, use.device, name_of(use.kind)};
+}
+
+Columns totals_columns(const char* peak) {
+  return {{"peak_bytes", peak, Type::kBytes},
+          {"allocations", "Allocations", Type::kCount},
+          {"allocated_bytes", "Allocated", Type::kBytes, Show::kIfRoom},
+          {"unfreed", "Unfreed", Type::kCount, Show::kIfRoom},
+          {"unfreed_bytes", "Never freed", Type::kBytes}};
+}
+
+Row totals_cells(const AllocationTotals& totals) {
+  return {totals.peak_bytes, totals.allocations, totals.allocated_bytes, totals.live,
+          totals.live_bytes};
+}
+
+}  // namespace
+
+Table memory_report(Reports& reports) {
+  Table table{.title = "Memory",
+              .columns = space_columns(reports.trace()) + totals_columns("Peak") +
+                         Columns{{"pool_peak_bytes", "Pools held", Type::kBytes, Show::kIfRoom},
+                                 {"peak_at_ns", "Peak at", Type::kTime, Show::kIfRoom}},
+              .if_empty = kNoAllocations};
+  set_rows(table, analysis::summarize_memory(reports.selection()), [](const MemoryUse& use) {
+    return space_cells(use) + totals_cells(use) +
+           Row{use.pool_peak_bytes, use.allocations == 0 ? Value() : use.peak_at_ns};
+  });
+  return table;
+}
+
+Table memory_ranges_report(Reports& reports) {
+  struct Entry {
+    const MemoryUse* use;
+    PathId path;
+    AllocationTotals totals;
+  };
+  const auto uses = std::make_shared<const std::vector<MemoryUse>>(
+      analysis::summarize_memory(reports.selection()));
+  std::vector<Entry> entries;
+  for (const MemoryUse& use : *uses) {
+    for (const auto& [path, totals] : use.by_path) entries.push_back({&use, path, totals});
+  }
+  if (std::ranges::all_of(entries, [](const Entry& entry) { return entry.path == 0; }))
+    entries.clear();
+  std::ranges::stable_sort(entries, std::greater(), [](const Entry& entry) {
+    return std::pair(entry.totals.peak_bytes, entry.totals.allocated_bytes);
+  });
+  Table table{.title = "Memory by range",
+              .columns = space_columns(reports.trace()) + totals_columns("At the peak") +
+                         Columns{{"range", "Allocated in"}},
+              .if_empty = "none: nothing was allocated inside an NVTX range or a scope"};
+  set_rows(table, std::move(entries), [uses, &symbols = reports.symbols()](const Entry& entry) {
+    return space_cells(*entry.use) + totals_cells(entry.totals) +
+           Row{path_cell(symbols, entry.path)};
+  });
+  return table;
+}
+
+Table memory_trace_report(Reports& reports) {
+  Table table{.title = "Memory trace",
+              .columns = Columns{{"start_ns", "Time", Type::kTime}} +
+                         space_columns(reports.trace()) +
+                         Columns{{"operation", "Operation"},
+                                 {"bytes", "Size", Type::kBytes},
+                                 {"used_bytes", "In use", Type::kBytes},
+                                 {"pool_bytes", "Pool holds", Type::kBytes, Show::kIfRoom},
+                                 {"address", "Address", Type::kId, Show::kData},
+                                 {"range", "Range", Type::kText, Show::kIfRoom}},
+              .if_empty = kNoAllocations};
+  table.for_each_row = streamed([&selection = reports.selection()](const Emit& emit) {
+    analysis::summarize_memory(selection, [&](const MemoryRecord& event, const MemoryUse& use) {
+      const bool resizes = event.operation == MemoryOperation::kPoolResize;
+      emit(Row{event.start_ns} + space_cells(use) +
+           Row{name_of(event.operation), resizes ? Value() : event.bytes, use.live_bytes,
+               event.pool == 0 ? Value() : event.pool_bytes, event.address,
+               path_cell(selection.symbols(), event.path)});
+    });
+  });
+  return table;
+}
+
+Table unified_memory_report(Reports& reports) {
+  struct Totals {
+    std::uint64_t events = 0;
+    std::uint64_t amount = 0;
+    std::int64_t ns = 0;
+  };
+  std::map<std::tuple<UnifiedKind, MigrationCause, std::uint32_t>, Totals> all;
+  reports.selection().for_each_batch(kUnified, [&](const Process&, const Batch& batch) {
+    for (const UnifiedRecord& event : batch.unified) {
+      Totals& totals = all[{event.kind, event.cause, event.device}];
+      ++totals.events;
+      totals.amount += event.amount;
+      analysis::add_to(totals.ns, event.duration_ns);
+    }
+  });
+  Table table{.title = "Unified memory",
+              .columns = {{"name", "Event"},
+                          {"cause", "Cause", Type::kText, Show::kIfRoom},
+                          device_column(reports.trace()),
+                          {"calls", "Records", Type::kCount},
+                          {"faults", "Faults", Type::kCount},
+                          {"bytes", "Size", Type::kBytes},
+                          {"total_ns", "Total", Type::kDuration},
+                          {"bytes_per_s", "Bandwidth", Type::kBandwidth, Show::kIfRoom}},
+              .if_empty =
+                  "none: this needs `warpscope run --unified-memory`, and a program that uses "
+                  "managed memory"};
+  std::vector<Row> rows;
+  for (const auto& [key, totals] : all) {
+    const auto [kind, cause, device] = key;
+    if (kind == UnifiedKind::kCpuFault) {  // a moment on the host: it has no device and no duration
+      rows.push_back({name_of(kind), {}, {}, totals.events, totals.amount, {}, {}, {}});
+    } else if (kind == UnifiedKind::kGpuFault) {
+      rows.push_back({name_of(kind), {}, device, totals.events, totals.amount, {}, totals.ns, {}});
+    } else {
+      rows.push_back({name_of(kind),
+                      name_of(cause),
+                      device,
+                      totals.events,
+                      {},
+                      totals.amount,
+                      totals.ns,
+                      ratio(totals.amount, totals.ns, kPerSecond)});
+    }
+  }
+  table.set_rows(std::move(rows));
+  return table;
+}
+
+}  // namespace warpscope::report

@@ -1,0 +1,42 @@
+#include "report/source_text.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "model/text.hpp"
+
+namespace warpscope::report {
+namespace {
+
+std::vector<std::string> read_source(const std::string& path) {
+  constexpr std::string_view kExtensions[] = {".cu",  ".cuh", ".c",   ".cc",  ".cpp", ".cxx",
+                                              ".h",   ".hh",  ".hpp", ".hxx", ".inl", ".inc",
+                                              ".ptx", ".py",  ".jl",  ".rs",  ".cuf", ".f90"};
+  constexpr off_t kLargestBytes = 16 << 20;
+  const std::string lower = lower_case(path);
+  struct stat status {};
+  if (path.find('\0') != std::string::npos ||
+      std::ranges::none_of(kExtensions,
+                           [&](std::string_view end) { return lower.ends_with(end); }) ||
+      stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      status.st_size > kLargestBytes) {
+    return {};
+  }
+  std::vector<std::string> lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) lines.emplace_back(trim(line));
+  return lines;
+}
+
+}  // namespace
+
+std::optional<std::string> SourceText::line(std::string_view file, std::uint32_t number) {
+  auto found = files_.find(file);
+  if (found == files_.end()) found = files_.emplace(file, read_source(std::string(file))).first;
+  if (number == 0 || number > found->second.size()) return std::nullopt;
+  return found->second[number - 1];
+}
+
+}  // namespace warpscope::report

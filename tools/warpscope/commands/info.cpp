@@ -1,0 +1,39 @@
+#include "report/info.hpp"
+
+#include <iostream>
+
+#include "command.hpp"
+#include "model/failure.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  if (arguments.operands.empty()) throw Failure("name a trace: warpscope info TRACE");
+  const std::string format = arguments.get("format").value_or("table");
+  if (format != "table" && format != "json") {
+    throw Failure("`info` has no format '" + format + "'; use table or json");
+  }
+  const Trace trace(arguments.operands);
+  if (format == "json") {
+    report::write_info_json(trace, std::cout);
+  } else {
+    report::print_info(trace, std::cout, report::Style::of(std::cout));
+  }
+  return 0;
+}
+
+Command command() {
+  return {.name = "info",
+          .order = 30,
+          .summary = "Say what a trace holds, and whether anything was lost",
+          .usage = "TRACE...",
+          .examples = "  warpscope info app.wstrace\n  warpscope info app.wstrace --format json",
+          .options = {{"--format", "FORMAT", "table (default) or json"}},
+          .run = run};
+}
+
+const Registration kRegistration(command);
+
+}  // namespace
+}  // namespace warpscope::cli

@@ -1,0 +1,91 @@
+#include "commands/view_options.hpp"
+
+#include <iostream>
+#include <limits>
+
+#include "metrics/plan.hpp"
+#include "model/failure.hpp"
+#include "model/pattern.hpp"
+#include "model/quantities.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+/// Parses an option's value, naming the option if that fails.
+template <class Parse>
+auto parsed(const std::string& name, const std::string& value, const Parse& parse) {
+  try {
+    return parse(value);
+  } catch (const Failure& error) {
+    throw Failure("--" + name + ": " + error.what());
+  }
+}
+
+template <class Id>
+std::vector<Id> ids(const Arguments& arguments, const std::string& name) {
+  std::vector<Id> all;
+  for (const std::string& word : listed(arguments, name)) {
+    const std::uint64_t id = parsed(name, word, parse_count);
+    if (id > std::numeric_limits<std::int32_t>::max())
+      throw Failure("--" + name + ": " + word + " is too large");
+    all.push_back(static_cast<Id>(id));
+  }
+  return all;
+}
+
+std::string expression(const Arguments& arguments, const std::string& name) {
+  std::string text = arguments.get(name).value_or("");
+  parsed(name, text, [](const std::string& value) { return Pattern(value); });
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string> listed(const Arguments& arguments, const std::string& name) {
+  std::vector<std::string> items;
+  if (!arguments.has(name)) return items;
+  for (const std::string& list : arguments.options.at(name)) {
+    for (std::string& item : metrics::split_list(list)) items.push_back(std::move(item));
+  }
+  return items;
+}
+
+std::vector<Option> filter_options() {
+  return {{"--from", "T", "Only what starts at or after this time: seconds, or 250ms", "Filters"},
+          {"--until", "T", "Only what starts before this time", "Filters"},
+          {"--range", "REGEX", "Only these ranges, and what happened inside them", "Filters"},
+          {"--kernel", "REGEX", "Only these kernels, by demangled name, and no copies", "Filters"},
+          {"--device", "N,...", "Only these GPUs", "Filters"},
+          {"--process", "PID,...", "Only these processes", "Filters"},
+          {"--rank", "N,...", "Only these ranks", "Filters"}};
+}
+
+analysis::Filter parse_filter(const Arguments& arguments) {
+  analysis::Filter filter{.range = expression(arguments, "range"),
+                          .kernel = expression(arguments, "kernel"),
+                          .devices = ids<std::uint32_t>(arguments, "device"),
+                          .pids = ids<std::uint32_t>(arguments, "process"),
+                          .ranks = ids<std::int32_t>(arguments, "rank")};
+  if (const auto from = arguments.get("from"))
+    filter.from_ns = parsed("from", *from, parse_duration_ns);
+  if (const auto to = arguments.get("until"))
+    filter.to_ns = parsed("until", *to, parse_duration_ns);
+  if (filter.from_ns && filter.to_ns && *filter.from_ns >= *filter.to_ns) {
+    throw Failure("--until must be later than --from; both count from the start of the trace");
+  }
+  return filter;
+}
+
+std::vector<Option> style_options() {
+  return {{"-n,--limit", "N", "Show at most this many rows of each table"},
+          {"--full-names", "", "Show every column and whole names, however wide"}};
+}
+
+report::Style parse_style(const Arguments& arguments) {
+  report::Style style = report::Style::of(std::cout);
+  if (const auto limit = arguments.get("limit")) style.limit = parsed("limit", *limit, parse_count);
+  style.full_names = arguments.has("full-names");
+  return style;
+}
+
+}  // namespace warpscope::cli
