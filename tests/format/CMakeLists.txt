@@ -1,5 +1,4 @@
 warpscope_library(format_test_lines SOURCES lines.cpp LINKS warpscope_format_read)
-target_compile_options(format_test_lines PRIVATE -O0)
 warpscope_unit_tests(format format_test_lines)
 set_tests_properties(format PROPERTIES LABELS sanitized)
 warpscope_python_tests(format)
@@ -13,7 +12,7 @@ if(WARPSCOPE_SANITIZE MATCHES fuzzer)
   target_link_libraries(reader_fuzzer PRIVATE reader_fuzzer_objects format_test_lines)
   target_link_options(reader_fuzzer PRIVATE -fsanitize=fuzzer)
   add_test(NAME format.fuzz COMMAND reader_fuzzer -seed=1 -max_total_time=20 -max_len=8192
-    -malloc_limit_mb=64 -timeout=30 -verbosity=0 -print_final_stats=1
+    -malloc_limit_mb=64 -timeout=30 -entropic=0 -verbosity=0 -print_final_stats=1
     -seed_inputs=${PROJECT_SOURCE_DIR}/tests/fixtures/version1.wstrace)
   set_tests_properties(format.fuzz PROPERTIES LABELS fuzz)
 endif()
