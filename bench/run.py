@@ -161,7 +161,7 @@ def main() -> int:
         start = time.perf_counter()
         try:
             suite.run(plan, results)
-        except (BenchError, statistics.StatisticsError) as error:
+        except (BenchError, OSError, statistics.StatisticsError) as error:
             results.errors.append(f"{suite.name}: {error}")
         results.seconds[suite.name] = time.perf_counter() - start
     for recorder in plan.recorders:

@@ -12,6 +12,10 @@ function(warpscope_configure target)
   target_compile_definitions(${target} PRIVATE WARPSCOPE_VERSION="${PROJECT_VERSION}")
   set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<BOOL:${WARPSCOPE_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # When optimising, GCC 12 sees overlapping copies in std::string that cannot happen.
+    list(APPEND warnings $<$<NOT:$<CONFIG:Debug>>:-Wno-restrict>)
+  endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>")
   if(WARPSCOPE_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${WARPSCOPE_SANITIZE}
