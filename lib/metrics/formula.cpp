@@ -30,6 +30,7 @@ double call_function(std::string_view function, const std::vector<double>& value
   if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) return kAbsent;
   if (function == "ceil" && values.size() == 1) return std::ceil(values[0]);
   if (function == "when" && values.size() == 2) return values[0] > 0 ? values[1] : kAbsent;
+  if (function == "positive" && values.size() == 1) return values[0] > 0 ? values[0] : kAbsent;
   if (function == "min") return std::ranges::min(values);
   if (function == "max") return std::ranges::max(values);
   return kAbsent;

@@ -4,8 +4,9 @@
 //   product = factor { ("*" | "/") factor }
 //   factor  = number | name | "-" factor | "(" sum ")" | function "(" sum { "," sum } ")"
 //
-// A name is a counter or a launch__* value. The functions are ceil(x), min(x, ...), max(x, ...)
-// and when(count, x), which is x if count is above 0 and otherwise absent.
+// A name is a counter or a launch__* value. The functions are ceil(x), min(x, ...), max(x, ...),
+// when(count, x), which is x if count is above 0 and otherwise absent, and positive(x), which is
+// when(x, x).
 #pragma once
 
 #include <warpscope/metadata.hpp>

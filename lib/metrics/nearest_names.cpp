@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include "metrics/definitions.hpp"
 #include "metrics/names.hpp"
 #include "metrics/sections.hpp"
 #include "model/text.hpp"
@@ -17,8 +18,8 @@ constexpr std::size_t kLongestName = 160;
 constexpr double kWorstScore = 0.4;
 /// What a name scores for holding all the typed words. A slip of a letter or two beats it.
 constexpr double kSameWordsScore = 0.25;
-/// Among names that are about as near, those in a section are the ones that people mean.
-constexpr double kSectionBonus = 0.04;
+/// Among names that are about as near, people mean nvprof's and those in a section.
+constexpr double kWellKnownBonus = 0.04;
 /// Suggestions much worse than the best are noise.
 constexpr double kWidestSpread = 0.12;
 
@@ -41,7 +42,8 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 /// The share of the words in `typed` that no word of `name` starts with.
 double missing_words(std::string_view typed, const std::string& name) {
-  const std::string padded = "_" + name;
+  // PerfWorks calls the L2 cache "lts", and nobody else does.
+  const std::string padded = (name.starts_with("lts__") ? "_l2_" : "_") + name;
   int words = 0;
   int missing = 0;
   while (!typed.empty()) {
@@ -54,7 +56,8 @@ double missing_words(std::string_view typed, const std::string& name) {
   return words == 0 ? 1 : static_cast<double>(missing) / words;
 }
 
-bool is_in_a_section(const std::string& bare_name) {
+bool is_well_known(const std::string& bare_name) {
+  if (find_definition(bare_name) != nullptr) return true;
   return std::ranges::any_of(sections(), [&](const Section& section) {
     return std::ranges::any_of(section.entries, [&](const SectionEntry& entry) {
       return entry.metric.substr(0, entry.metric.find('.')) == bare_name;
@@ -69,7 +72,7 @@ double score(std::string_view typed, const std::string& name) {
   if (1 - shorter_share < kWorstScore) {
     best = std::min(best, static_cast<double>(edit_distance(typed, name)) / longer);
   }
-  return best < kWorstScore && is_in_a_section(name) ? best - kSectionBonus : best;
+  return best < kWorstScore && is_well_known(name) ? best - kWellKnownBonus : best;
 }
 
 /// The full names of `base`, those with a suffix most like the typed one first.
@@ -80,6 +83,10 @@ std::vector<std::string> by_suffix(const BaseMetric& base, std::string_view type
   std::ranges::stable_sort(suffixes, {}, [&](const std::string& suffix) {
     return std::pair(suffix.find(typed) == std::string::npos, edit_distance(typed, suffix));
   });
+  if (suffixes.empty() || (suffixes[0].find(typed) == std::string::npos &&
+                           edit_distance(typed, suffixes[0]) > typed.size() / 2)) {
+    return names.with_usual_suffixes(base);
+  }
   for (std::string& suffix : suffixes) suffix.insert(0, base.name);
   return suffixes;
 }

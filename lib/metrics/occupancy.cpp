@@ -94,8 +94,10 @@ std::optional<Occupancy> occupancy(const Shape& shape, const Device& device) {
 std::optional<std::uint32_t> best_block_size(const Shape& shape, const Device& device) {
   constexpr std::uint32_t kWarp = 32;
   constexpr std::uint32_t kLargestBlock = 1024;
+  // Large enough that starting blocks is no bottleneck, and small enough to pack well.
+  constexpr double kUsualBlock = 256;
   const auto distance = [&](std::uint32_t threads) {
-    return std::abs(std::log(threads / static_cast<double>(shape.threads_per_block())));
+    return threads == shape.threads_per_block() ? -1 : std::abs(std::log(threads / kUsualBlock));
   };
   std::optional<std::uint32_t> best;
   std::uint32_t most_warps = 0;

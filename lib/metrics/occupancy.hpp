@@ -35,8 +35,8 @@ struct Occupancy {
 /// Absent if the device's limits were not recorded, or if not even one block fits.
 std::optional<Occupancy> occupancy(const Shape& shape, const Device& device);
 
-/// The block size nearest to the shape's own among those that give the highest occupancy, with the
-/// same registers a thread and shared memory a block. Absent where `occupancy` is for every size.
+/// A block size with the highest occupancy for the same registers a thread and shared memory a
+/// block: the shape's own if it is one, or else the nearest to 256. Absent if no size fits.
 std::optional<std::uint32_t> best_block_size(const Shape& shape, const Device& device);
 
 }  // namespace warpscope::metrics

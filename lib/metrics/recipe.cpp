@@ -1,4 +1,5 @@
 // Turns the recipes of definitions.cpp into the plain formulas that a trace stores.
+#include <algorithm>
 #include <utility>
 
 #include "metrics/definitions.hpp"
@@ -39,26 +40,22 @@ std::optional<std::string> replaced(std::string_view text, const Replacement& re
   return std::string(text).replace(at, replacement.first.size(), replacement.second);
 }
 
-/// The counter that is 0 when `name` had nothing to count, if it is a ratio that has one.
-std::optional<std::string> guard_of(std::string_view name, const HasCounter& has) {
-  if (!name.ends_with(".pct") && !name.ends_with(".ratio")) return std::nullopt;
+/// `name`, made absent where it had nothing to count if it is a ratio for which that can be told.
+std::string guarded(const std::string& name, const HasCounter& has) {
+  if (!name.ends_with(".pct") && !name.ends_with(".ratio")) return name;
   for (const std::string_view part : kNeverZero) {
-    if (name.find(part) != std::string_view::npos) return std::string(name);
+    if (name.find(part) != std::string::npos) return "positive(" + name + ")";
   }
-  std::string_view base = name.substr(0, name.rfind('.'));
-  base = base.substr(0, base.rfind("_hit_rate"));
+  const std::string base = name.substr(0, std::min(name.rfind('.'), name.rfind("_hit_rate")));
   for (const Replacement& rule : kDivisors) {
     const std::optional<std::string> divisor = replaced(base, rule);
-    if (divisor && has(*divisor + ".sum")) return *divisor + ".sum";
+    if (divisor && has(*divisor + ".sum")) return "when(" + *divisor + ".sum, " + name + ")";
   }
-  return std::nullopt;
+  return name;
 }
 
 std::optional<std::string> counter_formula(std::string_view name, const HasCounter& has) {
-  if (has(name)) {
-    const std::optional<std::string> guard = guard_of(name, has);
-    return guard ? "when(" + *guard + ", " + std::string(name) + ")" : std::string(name);
-  }
+  if (has(name)) return guarded(std::string(name), has);
   for (const Replacement& rule : kRenamed) {
     std::optional<std::string> other = replaced(name, rule);
     if (other && has(*other)) return other;

@@ -32,6 +32,7 @@ TEST_CASE("formulas follow the usual precedence") {
   CHECK(compute("a.sum/2/3") == 1);
   CHECK(compute("2 * -a.sum") == -12);
   CHECK(compute("ceil(a.sum / 4) + min(1.5, 2, 3) + max(1, 1e3)") == 1003.5);
+  CHECK(compute("positive(a.sum)") == 6);
   CHECK(compute("launch__grid_size") == 15);
   CHECK(compute("when(a.sum, zero.sum)") == 0);
 }
@@ -39,7 +40,8 @@ TEST_CASE("formulas follow the usual precedence") {
 TEST_CASE("a formula with a missing input or nothing to count is absent") {
   for (const char* formula :
        {"missing.sum * 0", "max(1, missing.sum)", "min(missing.sum, 1)", "a.sum / zero.sum",
-        "1 / (1 / zero.sum)", "when(zero.sum, 5)", "launch__theoretical_occupancy", "1e308 * 10"}) {
+        "1 / (1 / zero.sum)", "when(zero.sum, 5)", "positive(zero.sum)",
+        "launch__theoretical_occupancy", "1e308 * 10"}) {
     INFO(formula);
     CHECK_FALSE(compute(formula));
   }
@@ -105,9 +107,9 @@ TEST_CASE("occupancy is absent for an unknown device or an impossible block") {
   CHECK_FALSE(occupancy({.block_x = 1024, .registers = 255}, test::h100()));
 }
 
-TEST_CASE("the best block size is the nearest that fills the SM") {
-  CHECK(best_block_size({.block_x = 32, .registers = 16}, test::h100()) == 64);
-  CHECK(best_block_size({.block_x = 256, .registers = 16}, test::h100()) == 256);
+TEST_CASE("the best block size fills the SM, and is the present one if that does") {
+  CHECK(best_block_size({.block_x = 32, .registers = 16}, test::h100()) == 256);
+  CHECK(best_block_size({.block_x = 64, .registers = 16}, test::h100()) == 64);
   CHECK(best_block_size({.block_x = 32, .registers = 16, .static_shared_bytes = 49152},
                         test::h100()) == 2048 / 4);
 }

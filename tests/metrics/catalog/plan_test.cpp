@@ -84,6 +84,9 @@ TEST_CASE("a wrong name fails with the one that was meant first") {
       {"l1tex__t_sectors_hit_rate.pct", "l1tex__t_sector_hit_rate.pct"},
       {"sm__stall_mio_throttle", "smsp__warp_issue_stalled_mio_throttle_per_warp_active.pct"},
       {"gld_ghroughput", "gld_throughput"},
+      {"occupancy", "achieved_occupancy"},
+      {"l2_hit_rate", "lts__t_sector_hit_rate.pct"},
+      {"dram__bytes_read.total", "dram__bytes_read.sum"},
       {"dram_bytes_read.sum", "dram__bytes_read.sum"},
       {"launch__registers", "launch__registers_per_thread"},
   }));
