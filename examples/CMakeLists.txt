@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  warpscope_cuda_program(${name} FOLDER examples SOURCES ${source})
+endforeach()
+
+file(GLOB api CONFIGURE_DEPENDS api/CMakeLists.txt)
+if(api)
+  add_subdirectory(api)
+endif()
