@@ -1,0 +1,204 @@
+#include "advice/advice.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "advice/next_steps.hpp"
+#include "advice/rules.hpp"
+#include "advice/verdict.hpp"
+#include "analysis/source_lines.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+struct TimelineRule {
+  std::string_view name;
+  Faults (*check)(const Facts&);
+  bool needs_sound_timeline = true;
+};
+
+struct KernelRule {
+  std::string_view name;
+  std::optional<KernelFault> (*check)(const KernelFacts&);
+};
+
+// Equal savings rank in the order of these tables, which have causes before their symptoms.
+constexpr TimelineRule kTimelineRules[] = {
+    {"failed-call", failed_call, false},
+    {"page-faults", page_faults},
+    {"alloc-in-loop", alloc_in_loop},
+    {"small-copies", small_copies},
+    {"pageable-copy", pageable_copy},
+    {"sync-in-loop", sync_in_loop},
+    {"launch-bound", launch_bound},
+    {"transfer-bound", transfer_bound},
+    {"no-overlap", no_overlap},
+    {"cold-start", cold_start, false},
+    {"throttled", throttled},
+};
+
+constexpr KernelRule kKernelRules[] = {
+    {"spill", spill},           {"uncoalesced", uncoalesced},     {"bank-conflict", bank_conflict},
+    {"divergence", divergence}, {"small-grid", small_grid},       {"low-occupancy", low_occupancy},
+    {"tail-wave", tail_wave},   {"barrier-stall", barrier_stall}, {"latency-bound", latency_bound},
+};
+
+/// A kernel's fault must be worth this share of the kernel's own time, and of all kernels' time.
+constexpr double kSmallestOwnShare = 0.1;
+constexpr double kSmallestKernelShare = 0.05;
+/// And this long, which is about what two runs of one kernel differ by.
+constexpr double kSmallestKernelSavingNs = 10e3;
+
+std::int64_t whole_ns(double ns) { return std::llround(std::clamp(ns, 0.0, 1e18)); }
+
+Finding to_finding(std::string_view rule, Fault fault) {
+  Finding finding{std::string(rule),         std::move(fault.subject), fault.is_kernel, "",
+                  std::move(fault.evidence), std::move(fault.advice)};
+  if (fault.saving_ns) {
+    finding.saving_ns = whole_ns(std::min(*fault.saving_ns, fault.involved_ns));
+    finding.involved_ns = whole_ns(fault.involved_ns);
+  }
+  return finding;
+}
+
+/// One for each kernel name. Its shapes' savings add up, and the costliest shape is the evidence.
+Faults check_kernels(const KernelRule& rule, const Facts& facts) {
+  std::map<std::string_view, Fault> by_name;
+  for (const KernelFacts& kernel : facts.kernels) {
+    const std::optional<KernelFault> found = rule.check(kernel);
+    if (!found || !(found->share >= kSmallestOwnShare)) continue;
+    const Fault first{std::string(kernel.name), found->evidence, found->advice, {}, 0, true};
+    Fault& fault = by_name.try_emplace(kernel.name, first).first->second;
+    if (!kernel.mean_ns) continue;
+    fault.saving_ns = fault.saving_ns.value_or(0) + found->share * kernel.total_ns();
+    fault.involved_ns += kernel.total_ns();
+  }
+  const double least_ns =
+      std::max(kSmallestKernelSavingNs, kSmallestKernelShare * facts.kernel_total_ns);
+  Faults faults;
+  for (auto& [name, fault] : by_name) {
+    if (fault.saving_ns.value_or(least_ns) >= least_ns) faults.push_back(std::move(fault));
+  }
+  return faults;
+}
+
+std::vector<Finding> check_process(const Facts& facts) {
+  std::vector<Finding> findings;
+  for (const TimelineRule& rule : kTimelineRules) {
+    if (rule.needs_sound_timeline && !facts.timeline_is_sound) continue;
+    for (Fault& fault : rule.check(facts))
+      findings.push_back(to_finding(rule.name, std::move(fault)));
+  }
+  for (const KernelRule& rule : kKernelRules) {
+    for (Fault& fault : check_kernels(rule, facts)) {
+      findings.push_back(to_finding(rule.name, std::move(fault)));
+    }
+  }
+  return findings;
+}
+
+/// Processes often run side by side, so a fault that several have counts once, at its worst.
+std::vector<Finding> ranked_findings(const std::vector<Facts>& all) {
+  struct Shared {
+    std::size_t position = 0;
+    const Process* worst = nullptr;
+    std::set<const Process*> processes;
+  };
+  std::vector<Finding> findings;
+  std::map<std::pair<std::string, std::string>, Shared> seen;
+  for (const Facts& facts : all) {
+    for (Finding& finding : check_process(facts)) {
+      const auto [entry, added] =
+          seen.try_emplace({finding.rule, finding.subject}, Shared{findings.size()});
+      Shared& shared = entry->second;
+      shared.processes.insert(facts.process);
+      if (added) findings.emplace_back();
+      if (added || finding.saving_ns > findings[shared.position].saving_ns) {
+        findings[shared.position] = std::move(finding);
+        shared.worst = facts.process;
+      }
+    }
+  }
+  if (all.size() > 1) {
+    for (const auto& [key, shared] : seen) {
+      const std::string others = ", the worst of " + std::to_string(shared.processes.size());
+      findings[shared.position].evidence += " This is " + shared.worst->description() +
+                                            (shared.processes.size() > 1 ? others : "") + ".";
+    }
+  }
+  std::ranges::stable_sort(findings, std::greater(), &Finding::saving_ns);
+  return findings;
+}
+
+void add_source_lines(const Trace& trace, std::vector<Finding>& findings) {
+  if ((trace.kinds() & kSourceSamples) == 0 || findings.empty()) return;
+  for (const analysis::KernelLines& kernel : analysis::summarize_lines(trace)) {
+    const analysis::HotLine& hottest = kernel.lines.front();
+    for (Finding& finding : findings) {
+      if (!finding.is_kernel || finding.subject != kernel.kernel || hottest.file.empty()) continue;
+      finding.source = std::string(hottest.file) + ":" + std::to_string(hottest.line);
+    }
+  }
+}
+
+std::vector<Verdict> verdicts(const std::vector<Facts>& all) {
+  std::vector<const KernelFacts*> measured;
+  for (const Facts& facts : all) {
+    for (const KernelFacts& kernel : facts.kernels) {
+      if (kernel.counters) measured.push_back(&kernel);
+    }
+  }
+  std::ranges::stable_sort(measured, std::greater(), &KernelFacts::total_ns);
+  std::vector<Verdict> result;
+  std::set<std::string_view> judged;
+  for (const KernelFacts* kernel : measured) {
+    if (judged.insert(kernel->name).second) result.push_back(judge(*kernel));
+  }
+  return result;
+}
+
+std::vector<std::string> notes(const Trace& trace, const Facts& facts) {
+  std::vector<std::string> result;
+  const Timeline& timeline = facts.timeline;
+  if (timeline.start_up.count != 0) {
+    result.push_back(
+        sentence("Set apart: starting CUDA took {}. It shows under {}, which is not slow itself.",
+                 {time_text(timeline.start_up.ns), facts.symbols->name(timeline.start_up_call)}));
+  }
+  if (timeline.loading.count != 0) {
+    result.push_back(sentence(
+        "Set apart: {} loaded code, and took {}.",
+        {report::counted(timeline.loading.count, "call"), time_text(timeline.loading.ns)}));
+  }
+  if ((trace.kinds() & (kKernels | kCopies | kMeasurements)) == 0) {
+    result.emplace_back("The trace holds no GPU work to judge.");
+  } else if (!facts.timeline_is_sound) {
+    result.emplace_back(
+        "Waits, launches and copies were not judged, because many kernels have no undisturbed "
+        "times. A run without counters, or with --top, has them.");
+  } else if ((trace.kinds() & kCalls) == 0) {
+    result.emplace_back(
+        "Waits, allocations and failed calls were not judged, because the trace has no API calls.");
+  }
+  return result;
+}
+
+}  // namespace
+
+Advice advise(const Trace& trace) {
+  const std::vector<Facts> all = gather_facts(trace);
+  if (all.empty()) return {.notes = {"The trace holds no process to judge."}};
+  Advice advice{.findings = ranked_findings(all), .verdicts = verdicts(all)};
+  add_source_lines(trace, advice.findings);
+  const Facts& busiest = *std::ranges::max_element(all, {}, [](const Facts& facts) {
+    return std::pair(facts.kernel_total_ns, facts.timeline.busy_ns);
+  });
+  advice.next_steps = next_steps(trace, busiest, advice.findings);
+  advice.notes = notes(trace, busiest);
+  return advice;
+}
+
+}  // namespace warpscope::advice

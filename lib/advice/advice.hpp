@@ -1,0 +1,54 @@
+// From a trace to what is worth changing. The texts hold names from the profiled program, so they
+// must be escaped like any other name.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace warpscope::advice {
+
+struct Finding {
+  std::string rule;  ///< such as "sync-in-loop"
+  /// A kernel's demangled name, or what the rule is about and in which range.
+  std::string subject;
+  bool is_kernel = false;  ///< whether the subject is a kernel
+  std::string source;      ///< the kernel's hottest "file:line"; empty without source samples
+  std::string evidence;
+  std::string advice;
+  /// An upper bound, never above `involved_ns`. Both are absent if the time was not measured.
+  std::optional<std::int64_t> saving_ns;
+  std::optional<std::int64_t> involved_ns;
+};
+
+/// What limits a kernel that has counters. It is no fault: every kernel has a limit.
+struct Verdict {
+  std::string kernel;  ///< demangled
+  /// "memory-bound", "compute-bound", "latency-bound", or "unknown" with too few counters.
+  std::string verdict;
+  std::string roof;  ///< the busiest unit: "DRAM", "L2", "L1", "memory" or "SM"; may be empty
+  std::optional<double> roof_pct;
+  std::string text;
+};
+
+/// A question that the trace leaves open, and the command that would settle it.
+struct NextStep {
+  std::string question;
+  std::string command;  ///< quoted for a POSIX shell
+};
+
+struct Advice {
+  std::vector<Finding> findings;  ///< the largest saving first; none for a healthy program
+  std::vector<Verdict> verdicts;  ///< the kernel with most time first
+  std::vector<NextStep> next_steps;
+  /// What was set apart, such as CUDA's start-up, and what could not be judged.
+  std::vector<std::string> notes;
+};
+
+/// One ordered pass over the trace, in memory that does not grow with its length.
+Advice advise(const Trace& trace);
+
+}  // namespace warpscope::advice

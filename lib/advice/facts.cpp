@@ -1,0 +1,256 @@
+#include "advice/facts.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <unordered_map>
+
+#include "advice/timeline_walker.hpp"
+#include "analysis/busy.hpp"
+#include "analysis/summaries.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+constexpr std::size_t kMostPaths = 256;
+/// A timeline is judged only if no more than this share of kernel launches, and of their estimated
+/// time, went untimed.
+constexpr double kLargestUntimedShare = 0.1;
+
+struct Mean {
+  double sum = 0;
+  double count = 0;
+
+  void add(double value) {
+    sum += value;
+    ++count;
+  }
+  std::optional<double> value() const {
+    return count == 0 ? std::nullopt : std::optional(sum / count);
+  }
+};
+
+struct KernelTotals {
+  ShapeId shape = 0;
+  std::uint32_t device = 0;
+  std::uint64_t launches = 0;
+  std::uint64_t measured = 0;
+  Mean duration_ns;
+  double overlapped_ns = 0;
+  double launch_gap_ns = 0;
+  double fault_ns = 0;
+  std::map<NameId, Mean> counters;
+};
+
+/// Of the kernels that have begun on a device, the one that ends last.
+struct Running {
+  KernelTotals* kernel = nullptr;
+  std::int64_t until_ns = INT64_MIN;
+  std::int64_t overlapped_until_ns = INT64_MIN;
+};
+
+struct ProcessState {
+  Facts facts;
+  TimelineWalker walker{facts.timeline};
+  std::unordered_map<std::uint64_t, KernelTotals> kernels;
+  std::map<std::uint32_t, Running> running;
+  analysis::Coverage faults;
+
+  KernelTotals& totals_of(const KernelRecord& record) {
+    KernelTotals& totals = kernels[std::uint64_t{record.device} << 32 | record.shape];
+    totals.shape = record.shape;
+    totals.device = record.device;
+    return totals;
+  }
+};
+
+class Gatherer : public RecordVisitor {
+ public:
+  explicit Gatherer(const Trace& trace)
+      : trace_(trace), symbols_(trace.symbols()), states_(trace.processes().size()) {}
+
+  std::vector<Facts> run() {
+    trace_.for_each_in_order(kKernels | kCopies | kCalls | kMeasurements | kUnified | kConditions,
+                             *this);
+    count_cold_ranges();
+    std::vector<Facts> all;
+    for (const Process& process : trace_.processes()) all.push_back(finish(process));
+    return all;
+  }
+
+  void on_kernel(const Process& process, const KernelRecord& kernel) override {
+    ProcessState& state = states_[process.index];
+    const double launch_gap_ns = state.walker.add(kernel);
+    if ((kernel.flags & GpuWork::kWholeGraph) != 0) return;
+    KernelTotals& totals = state.totals_of(kernel);
+    ++totals.launches;
+    totals.launch_gap_ns += launch_gap_ns;
+    if (!kernel.timed()) return;
+    totals.duration_ns.add(kernel.duration_ns);
+
+    Running& running = state.running[kernel.device];
+    if (const std::int64_t end_ns = std::min(running.until_ns, kernel.end_ns());
+        end_ns > kernel.start_ns) {
+      totals.overlapped_ns += end_ns - kernel.start_ns;
+      const std::int64_t from_ns = std::max(kernel.start_ns, running.overlapped_until_ns);
+      running.kernel->overlapped_ns += std::max<std::int64_t>(end_ns - from_ns, 0);
+      running.overlapped_until_ns = std::max(from_ns, end_ns);
+    }
+    if (kernel.end_ns() > running.until_ns) {
+      running.kernel = &totals;
+      running.until_ns = kernel.end_ns();
+    }
+  }
+
+  void on_copy(const Process& process, const CopyRecord& copy) override {
+    states_[process.index].walker.add(copy);
+  }
+
+  void on_call(const Process& process, const CallRecord& call) override {
+    ProcessState& state = states_[process.index];
+    const std::string& name = symbols_.name(call.name);
+    std::optional<analysis::ApiClass>& api_class = analysis::grown_to(classes_, call.name);
+    if (!api_class) api_class = analysis::classify_api(name);
+    state.walker.add(call, name, *api_class);
+    if (analysis::failed(call)) {
+      state.facts.timeline.failures[{call.name, call.result}].add(
+          call.timed() ? call.duration_ns : 0, call.path);
+    }
+  }
+
+  void on_measurement(const Process& process, const MeasurementRecord& record) override {
+    if ((record.flags & GpuWork::kWholeGraph) != 0) return;
+    KernelTotals& totals = states_[process.index].totals_of(record);
+    if (!record.counters.empty()) ++totals.measured;
+    for (const CounterValue& counter : record.counters) {
+      totals.counters[counter.name].add(counter.value);
+    }
+  }
+
+  void on_unified(const Process& process, const UnifiedRecord& event) override {
+    ProcessState& state = states_[process.index];
+    Timeline& timeline = state.facts.timeline;
+    if (event.kind == UnifiedKind::kCpuFault) {
+      timeline.cpu_faults += event.amount;
+    } else if (event.kind == UnifiedKind::kGpuFault) {
+      timeline.gpu_faults += event.amount;
+    } else if (event.cause == MigrationCause::kUserPrefetch) {
+      return;
+    } else {
+      timeline.bytes_migrated_on_demand += event.amount;
+    }
+    state.faults.add(event);
+    const Running& running = state.running[event.device];
+    if (running.until_ns > event.start_ns) running.kernel->fault_ns += event.duration_ns;
+  }
+
+  void on_condition(const Process& process, const ConditionRecord& condition) override {
+    states_[process.index].walker.add(condition);
+  }
+
+ private:
+  /// A pass of its own, since only now is it known which of perhaps millions of names matter.
+  void count_cold_ranges() {
+    bool any = false;
+    for (ProcessState& state : states_) {
+      Timeline& timeline = state.facts.timeline;
+      for (const Tally* cold : {&timeline.start_up, &timeline.loading}) {
+        for (const auto& entry : cold->ns_by_path) {
+          for (PathId path = entry.first; path != 0; path = symbols_.path(path).parent) {
+            timeline.cold_ranges[symbols_.path(path).name];
+            any = true;
+          }
+        }
+      }
+    }
+    if (!any) return;
+    trace_.for_each_batch(kRanges, [&](const Process& process, const Batch& batch) {
+      std::map<NameId, Tally>& ranges = states_[process.index].facts.timeline.cold_ranges;
+      for (const RangeRecord& range : batch.ranges) {
+        const auto found = ranges.find(range.name);
+        if (found != ranges.end() && range.kind != RangeKind::kMark) {
+          found->second.add(range.duration_ns, 0);
+        }
+      }
+    });
+  }
+
+  KernelFacts describe(const Process& process, const KernelTotals& totals) const {
+    KernelFacts kernel{.name = symbols_.kernel_name(totals.shape),
+                       .shape = &symbols_.shape(totals.shape),
+                       .device = process.device(totals.device)};
+    if (kernel.device) kernel.occupancy = metrics::occupancy(*kernel.shape, *kernel.device);
+    if (totals.measured != 0) {
+      MeasurementRecord mean;
+      mean.shape = totals.shape;
+      mean.device = totals.device;
+      for (const auto& [name, values] : totals.counters) {
+        mean.counters.push_back({name, values.sum / values.count});
+      }
+      kernel.counters.emplace(process, symbols_, mean);
+    }
+    kernel.launches = std::max(totals.launches, totals.measured);
+    kernel.untimed_launches =
+        kernel.launches - static_cast<std::uint64_t>(totals.duration_ns.count);
+    kernel.mean_ns = totals.duration_ns.value();
+    if (!kernel.mean_ns) kernel.mean_ns = kernel.value("gpu__time_duration.sum");
+    if (totals.duration_ns.sum > 0) {
+      kernel.alone_share = std::max(1 - totals.overlapped_ns / totals.duration_ns.sum, 0.0);
+    }
+    kernel.launch_gap_ns = totals.launch_gap_ns;
+    kernel.fault_ns = totals.fault_ns;
+    return kernel;
+  }
+
+  Facts finish(const Process& process) {
+    ProcessState& state = states_[process.index];
+    state.walker.finish(process);
+    Facts facts = std::move(state.facts);
+    facts.process = &process;
+    facts.symbols = &symbols_;
+    facts.timeline.fault_ns = state.faults.covered_ns;
+
+    double launches = 0;
+    double untimed = 0;
+    double untimed_ns = 0;
+    for (const auto& [key, totals] : state.kernels) {
+      const KernelFacts& kernel = facts.kernels.emplace_back(describe(process, totals));
+      facts.kernel_total_ns += kernel.total_ns();
+      launches += kernel.launches;
+      untimed += kernel.untimed_launches;
+      untimed_ns += kernel.mean_ns.value_or(0) * kernel.untimed_launches;
+    }
+    facts.timeline_is_sound = untimed <= kLargestUntimedShare * launches &&
+                              untimed_ns <= kLargestUntimedShare * facts.kernel_total_ns;
+    std::sort(facts.kernels.begin(), facts.kernels.end(), [](const auto& a, const auto& b) {
+      return a.total_ns() != b.total_ns() ? a.total_ns() > b.total_ns() : a.name < b.name;
+    });
+    return facts;
+  }
+
+  const Trace& trace_;
+  const Symbols& symbols_;
+  std::deque<ProcessState> states_;  ///< which must not move: each walker refers to its timeline
+  std::vector<std::optional<analysis::ApiClass>> classes_;
+};
+
+}  // namespace
+
+void Tally::add(double event_ns, PathId path, std::uint64_t event_bytes) {
+  ++count;
+  ns += event_ns;
+  bytes += event_bytes;
+  if (path != 0 && (ns_by_path.size() < kMostPaths || ns_by_path.contains(path))) {
+    ns_by_path[path] += event_ns;
+  }
+}
+
+PathId Tally::usual_path() const {
+  for (const auto& [path, path_ns] : ns_by_path) {
+    if (path_ns > ns / 2) return path;
+  }
+  return 0;
+}
+
+std::vector<Facts> gather_facts(const Trace& trace) { return Gatherer(trace).run(); }
+
+}  // namespace warpscope::advice

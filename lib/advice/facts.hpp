@@ -1,0 +1,132 @@
+// What the rules know of one process. Times are nanoseconds, held as doubles so that the sums of a
+// damaged trace cannot overflow.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "metrics/occupancy.hpp"
+#include "metrics/values.hpp"
+
+namespace warpscope::advice {
+
+/// Below this size a copy's fixed cost exceeds the time that its bytes take.
+inline constexpr std::uint64_t kSmallCopyBytes = 64 << 10;
+/// A longer pause before a kernel is the program's own work, and not the cost of a launch.
+inline constexpr double kLongestLaunchGapNs = 100e3;
+
+/// Events of one kind: how many, what they cost, and in which ranges.
+struct Tally {
+  std::uint64_t count = 0;
+  double ns = 0;
+  double bytes = 0;
+  /// Holds only the first few hundred paths: a loop may name each of its ranges differently.
+  std::map<PathId, double> ns_by_path;
+
+  void add(double event_ns, PathId path, std::uint64_t event_bytes = 0);
+  /// The path that has most of the time, or 0.
+  PathId usual_path() const;
+};
+
+/// Calls of one function that made the host wait between two kernels.
+struct Waits {
+  Tally blocked;
+  double idle_ns = 0;  ///< of the GPU, until the next kernel
+  /// For each wait, the lesser of the two: neither side can gain more than it lost.
+  double recoverable_ns = 0;
+};
+
+struct Throttling {
+  double kernel_ns = 0;   ///< while throttled
+  double mean_mhz = 0;    ///< over that time; 0 if the clock is unknown
+  double normal_mhz = 0;  ///< the device's top clock
+  std::uint32_t reasons = 0;
+};
+
+struct Timeline {
+  /// From the first GPU work to the last, less idle time due to start-up, loading and Warpscope.
+  double span_ns = 0;
+  /// The span with long pauses of the host cut short: what a saving is measured against.
+  double working_ns = 0;
+  double busy_ns = 0;
+  double kernel_ns = 0;  ///< with at least one kernel running
+
+  /// Host-device copies that are not small. The last two count overlap among them once.
+  Tally pinned_copies;
+  Tally pageable_copies;
+  double copy_ns = 0;
+  double copy_beside_kernel_ns = 0;
+  /// Their durations, and the pauses between two in a row.
+  Tally small_copies;
+
+  std::map<NameId, Waits> waits;
+  /// Short pauses before kernels that the host neither waited for nor replayed from a graph.
+  Tally launch_gaps;
+  double kernel_ns_after_launch_gaps = 0;
+
+  /// Calls that allocate or free, by function, once the GPU has begun to work.
+  std::map<NameId, Tally> allocations;
+  std::uint64_t reallocations = 0;  ///< rounds of free, allocate and GPU work
+  double allocation_idle_ns = 0;
+
+  Tally start_up;
+  NameId start_up_call = 0;  ///< the longest of them
+  Tally loading;
+  double loading_idle_ns = 0;  ///< between the first GPU work and the last
+  /// Only for the names of ranges that enclosed start-up or loading.
+  std::map<NameId, Tally> cold_ranges;
+
+  std::map<std::pair<NameId, std::uint32_t>, Tally> failures;  ///< by function and result
+
+  bool uses_managed_memory = false;
+  std::uint64_t gpu_faults = 0;
+  std::uint64_t cpu_faults = 0;
+  double bytes_migrated_on_demand = 0;
+  double fault_ns = 0;  ///< overlap counted once
+
+  std::map<std::uint32_t, Throttling> throttling;  ///< by device
+};
+
+/// The launches of one kernel with one shape on one device.
+struct KernelFacts {
+  std::string_view name;  ///< demangled
+  const Shape* shape = nullptr;
+  const Device* device = nullptr;  ///< null if it was not recorded
+  std::optional<metrics::Occupancy> occupancy;
+
+  std::uint64_t launches = 0;
+  std::uint64_t untimed_launches = 0;
+  /// From the timed launches, or else from the counters. Absent with neither.
+  std::optional<double> mean_ns;
+  /// The share of its time in which no other kernel ran on the device.
+  double alone_share = 1;
+  double launch_gap_ns = 0;  ///< its part of Timeline::launch_gaps
+  double fault_ns = 0;       ///< of page faults while it ran
+
+  /// Each counter's mean over the measured launches.
+  std::optional<metrics::LaunchMetrics> counters;
+
+  double total_ns() const { return mean_ns.value_or(0) * static_cast<double>(launches); }
+  std::optional<double> value(std::string_view metric) const {
+    return counters ? counters->value(metric) : std::nullopt;
+  }
+};
+
+struct Facts {
+  const Process* process = nullptr;
+  const Symbols* symbols = nullptr;
+  Timeline timeline;
+  std::vector<KernelFacts> kernels;  ///< most time first
+  double kernel_total_ns = 0;
+  /// False if so many kernels lack undisturbed times that gaps and shares would mislead.
+  bool timeline_is_sound = true;
+};
+
+/// For each process, in order. They point into the trace.
+std::vector<Facts> gather_facts(const Trace& trace);
+
+}  // namespace warpscope::advice

@@ -1,0 +1,145 @@
+#include "advice/next_steps.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "advice/rules.hpp"
+#include "advice/verdict.hpp"
+#include "model/pattern.hpp"
+#include "report/short_name.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+/// A kernel with less of the timeline is not worth a second run, unless it has a finding.
+constexpr double kSmallestKernelShare = 0.1;
+constexpr std::size_t kMostKernels = 3;
+/// Each measured launch is replayed many times, and a few tell as much as all.
+constexpr std::uint64_t kLaunchesToMeasure = 3;
+/// Idle time that no finding explains is worth a look from this share of the timeline.
+constexpr double kSmallestIdleShare = 0.5;
+constexpr double kShortestIdleNs = 10e6;
+
+struct Candidate {
+  std::string_view name;
+  double total_ns = 0;
+  std::uint64_t launches = 0;
+  bool settled = false;
+};
+
+std::string rerun(const Trace& trace, const Facts& facts, const std::string& options) {
+  const std::vector<std::string>& words =
+      trace.runs().empty() ? facts.process->header.command : trace.runs().front().command;
+  std::string command = "warpscope run " + options + " --";
+  for (const std::string& word : words) command += " " + shell_word(word);
+  return words.empty() ? command + " PROGRAM" : command;
+}
+
+/// Whether the kernel has the counters that all rules need.
+bool is_settled(const KernelFacts& kernel) {
+  const std::optional<Roof> roof = nearest_roof(kernel);
+  return roof && roof->certain && state_pct(kernel, "barrier") &&
+         kernel.counters->collected("gld_efficiency");
+}
+
+/// All kernels by name, most time first.
+std::vector<Candidate> by_name(const Facts& facts) {
+  std::map<std::string_view, Candidate> named;
+  for (const KernelFacts& kernel : facts.kernels) {
+    Candidate& candidate = named[kernel.name];
+    candidate.name = kernel.name;
+    candidate.total_ns += kernel.total_ns();
+    candidate.launches += kernel.launches;
+    candidate.settled = candidate.settled || is_settled(kernel);
+  }
+  std::vector<Candidate> all;
+  all.reserve(named.size());
+  for (const auto& [name, candidate] : named) all.push_back(candidate);
+  std::ranges::stable_sort(all, std::greater(), &Candidate::total_ns);
+  return all;
+}
+
+/// The options that select only this kernel; empty if its plain name would match others too.
+std::string select(const Candidate& kernel, const std::vector<Candidate>& all) {
+  const std::string name = report::base_name(kernel.name);
+  const auto matches = [&](const Candidate& other) {
+    return other.name.find(name) != std::string_view::npos;
+  };
+  if (name.empty() || std::ranges::count_if(all, matches) != 1) return "";
+  std::string options = "--kernel " + shell_word(Pattern::escape(name));
+  if (kernel.launches > kLaunchesToMeasure) {
+    // The first launch meets cold caches.
+    options += " --launch-skip 1 --launch-count " + std::to_string(kLaunchesToMeasure);
+  }
+  return options;
+}
+
+std::optional<NextStep> measure_kernels(const Trace& trace, const Facts& facts,
+                                        const std::vector<Finding>& findings) {
+  const std::vector<Candidate> all = by_name(facts);
+  const double whole_ns = std::max(facts.timeline.working_ns, facts.kernel_total_ns);
+  std::vector<std::size_t> open;
+  for (std::size_t rank = 0; rank < std::min(all.size(), kMostKernels); ++rank) {
+    const Candidate& kernel = all[rank];
+    const bool suspect = std::ranges::count(findings, kernel.name, &Finding::subject) != 0;
+    if (!kernel.settled && kernel.total_ns >= kShortestTunableKernelNs * kernel.launches &&
+        (suspect || kernel.total_ns >= kSmallestKernelShare * whole_ns)) {
+      open.push_back(rank);
+    }
+  }
+  if (open.empty()) return std::nullopt;
+  const Candidate& first = all[open.front()];
+  const std::string alone = open.size() == 1 ? select(first, all) : "";
+  const std::string top = std::to_string(open.back() + 1);
+  return NextStep{
+      open.size() == 1 ? "What limits " + report::short_name(first.name) + "?"
+                       : "What limits the " + top + " kernels that took most time?",
+      rerun(trace, facts, "--set detailed " + (alone.empty() ? "--top " + top : alone))};
+}
+
+}  // namespace
+
+std::string shell_word(const std::string& word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
+  if (!word.empty() && word.find_first_not_of(kPlain) == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+std::vector<NextStep> next_steps(const Trace& trace, const Facts& facts,
+                                 const std::vector<Finding>& findings) {
+  std::vector<NextStep> steps;
+  const Timeline& timeline = facts.timeline;
+  if (timeline.uses_managed_memory && !facts.process->header.options.contains("unified-memory")) {
+    steps.push_back({"Do page faults on managed memory slow the kernels?",
+                     rerun(trace, facts, "--unified-memory")});
+  }
+  if (const auto step = measure_kernels(trace, facts, findings)) steps.push_back(*step);
+
+  const auto in_code = std::ranges::find_if(findings, [&](const Finding& finding) {
+    return finding.is_kernel && std::ranges::any_of(facts.kernels, [&](const KernelFacts& kernel) {
+             return kernel.name == finding.subject && kernel.counters;
+           });
+  });
+  if (in_code != findings.end() && (trace.kinds() & kSourceSamples) == 0) {
+    steps.push_back({"Which lines of " + report::short_name(in_code->subject) +
+                         " stall? (Compile with -lineinfo.)",
+                     rerun(trace, facts, "--source")});
+  }
+
+  double unexplained_ns = timeline.span_ns - timeline.busy_ns;
+  for (const Finding& finding : findings) unexplained_ns -= finding.saving_ns.value_or(0);
+  if (facts.timeline_is_sound &&
+      unexplained_ns >= std::max(kShortestIdleNs, kSmallestIdleShare * timeline.span_ns)) {
+    std::string command = "warpscope stats --report gaps";
+    for (const std::string& path : trace.paths()) command += " " + shell_word(path);
+    steps.push_back({sentence("The GPU was idle for {} of its timeline. What was the host doing?",
+                              {share_text(1 - timeline.busy_ns / timeline.span_ns)}),
+                     command});
+  }
+  return steps;
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,151 @@
+#include "advice/print.hpp"
+
+#include <algorithm>
+#include <ostream>
+#include <span>
+
+#include "advice/next_steps.hpp"
+#include "model/text.hpp"
+#include "report/safe_text.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+using report::Style;
+
+constexpr std::string_view kIndent = "     ";
+
+/// Room is left for a rank, a rule and a saving on the same line.
+std::string subject_text(const std::string& subject, bool is_kernel, const Style& style) {
+  if (style.full_names) return report::printable(subject);
+  const std::size_t width = std::max<std::size_t>(style.width, 74) - 50;
+  return is_kernel ? report::short_name(subject, width)
+                   : report::elide(report::printable(subject), width);
+}
+
+void print_findings(const std::vector<Finding>& findings, std::ostream& out, const Style& style) {
+  out << report::emphasized("Findings", style) << '\n';
+  if (findings.empty()) out << "  none\n";
+  std::size_t rank = 0;
+  std::vector<std::string> hidden_rules;
+  for (const Finding& finding : findings) {
+    if (++rank > style.limit) {
+      if (std::ranges::count(hidden_rules, finding.rule) == 0) hidden_rules.push_back(finding.rule);
+      continue;
+    }
+    out << (rank < 10 ? "  " : " ") << rank << ". " << report::emphasized(finding.rule, style)
+        << ": " << subject_text(finding.subject, finding.is_kernel, style);
+    if (finding.saving_ns) {
+      out << " (could save at most " << report::format_duration(*finding.saving_ns) << ')';
+    }
+    out << '\n';
+    report::write_paragraph(kIndent, finding.evidence, out, style);
+    if (!finding.source.empty()) {
+      report::write_paragraph(kIndent, "Hottest line: " + finding.source, out, style);
+    }
+    report::write_paragraph(std::string(kIndent) + "Try: ", finding.advice, out, style);
+  }
+  if (!hidden_rules.empty()) {
+    out << "  ... and " << rank - style.limit << " more: " << join(hidden_rules, ", ") << '\n';
+  }
+}
+
+void print_verdicts(const std::vector<Verdict>& verdicts, std::ostream& out, const Style& style) {
+  if (verdicts.empty()) return;
+  out << '\n' << report::emphasized("Verdicts", style) << '\n';
+  const std::size_t shown = std::min(verdicts.size(), style.limit);
+  for (const Verdict& verdict : std::span(verdicts).first(shown)) {
+    out << "  " << subject_text(verdict.kernel, true, style) << ": " << verdict.verdict << '\n';
+    report::write_paragraph(kIndent, verdict.text, out, style);
+  }
+  if (shown < verdicts.size()) out << "  ... and " << verdicts.size() - shown << " more\n";
+}
+
+void print_next_steps(const std::vector<NextStep>& steps, std::ostream& out, const Style& style) {
+  if (steps.empty()) return;
+  out << '\n' << report::emphasized("Next", style) << '\n';
+  for (const NextStep& step : steps) {
+    report::write_paragraph("  ", step.question, out, style);
+    // Not wrapped, so that it can be pasted.
+    out << kIndent << report::printable(step.command) << '\n';
+  }
+}
+
+report::Value text_or_null(const std::string& text) {
+  return text.empty() ? report::Value() : report::Value(text);
+}
+
+template <class Item, class Make>
+report::Table table_of(report::Table table, const std::vector<Item>& items, Make make_row) {
+  std::vector<report::Row> rows(items.size());
+  std::ranges::transform(items, rows.begin(), make_row);
+  table.set_rows(std::move(rows));
+  return table;
+}
+
+}  // namespace
+
+void print_advice(const Advice& advice, std::ostream& out, const Style& style) {
+  print_findings(advice.findings, out, style);
+  print_verdicts(advice.verdicts, out, style);
+  print_next_steps(advice.next_steps, out, style);
+  if (!advice.notes.empty()) out << '\n';
+  for (const std::string& note : advice.notes) report::write_paragraph("", note, out, style);
+}
+
+void print_top_findings(const Trace& trace, std::ostream& out, std::size_t count) {
+  Advice advice = advise(trace);
+  if (advice.findings.empty() && (trace.kinds() & (kKernels | kCopies)) == 0) return;
+  advice.notes.clear();
+  advice.next_steps.resize(std::min<std::size_t>(advice.next_steps.size(), 1));
+  if (std::max(advice.findings.size(), advice.verdicts.size()) > count) {
+    std::string command = "warpscope advise";
+    for (const std::string& path : trace.paths()) command += " " + shell_word(path);
+    advice.next_steps.push_back({"What else was found?", command});
+  }
+  Style style = Style::of(out);
+  style.limit = count;
+  out << '\n';
+  print_advice(advice, out, style);
+}
+
+std::vector<report::Table> advice_tables(const Advice& advice) {
+  using report::Row;
+  using report::Type;
+  return {table_of({"findings",
+                    "Findings",
+                    {{"rule", "Rule"},
+                     {"subject", "Subject"},
+                     {"source", "Source"},
+                     {"evidence", "Evidence"},
+                     {"advice", "Advice"},
+                     {"saving_ns", "Saves at most", Type::kDuration},
+                     {"involved_ns", "Time involved", Type::kDuration}}},
+                   advice.findings,
+                   [](const Finding& f) {
+                     return Row{f.rule,   f.subject,   text_or_null(f.source), f.evidence,
+                                f.advice, f.saving_ns, f.involved_ns};
+                   }),
+          table_of({"verdicts",
+                    "Verdicts",
+                    {{"kernel", "Kernel", Type::kKernel},
+                     {"verdict", "Verdict"},
+                     {"roof", "Roof"},
+                     {"roof_pct", "Of its peak", Type::kPercent},
+                     {"text", "Meaning"}}},
+                   advice.verdicts,
+                   [](const Verdict& v) {
+                     return Row{v.kernel, v.verdict, text_or_null(v.roof), v.roof_pct, v.text};
+                   }),
+          table_of({"next_steps", "Next", {{"question", "Question"}, {"command", "Command"}}},
+                   advice.next_steps,
+                   [](const NextStep& s) {
+                     return Row{s.question, s.command};
+                   }),
+          table_of({"notes", "Notes", {{"text", "Note"}}}, advice.notes,
+                   [](const std::string& note) { return Row{note}; })};
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <iosfwd>
+
+#include "advice/advice.hpp"
+#include "report/render.hpp"
+
+namespace warpscope::advice {
+
+/// For the end of `run`'s summary. It starts with a blank line, and prints nothing for a trace
+/// with no GPU work and no findings.
+void print_top_findings(const Trace& trace, std::ostream& out, std::size_t count);
+
+/// All of it, for a person; at most `style.limit` findings and verdicts.
+void print_advice(const Advice& advice, std::ostream& out, const report::Style& style);
+
+/// The tables "findings", "verdicts", "next_steps" and "notes".
+std::vector<report::Table> advice_tables(const Advice& advice);
+
+}  // namespace warpscope::advice

@@ -1,0 +1,39 @@
+#include <algorithm>
+
+#include "advice/rules.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+/// Bounds checks and the last steps of a reduction leave healthy kernels at 75 to 95%.
+constexpr double kHighestActiveShare = 0.65;
+
+}  // namespace
+
+std::optional<KernelFault> divergence(const KernelFacts& kernel) {
+  // A short branch becomes predicated instructions, which only the first of these sees.
+  std::optional<double> active_pct = kernel.value("warp_nonpred_execution_efficiency");
+  if (!active_pct) active_pct = kernel.value("warp_execution_efficiency");
+  const std::uint64_t threads = kernel.shape->threads_per_block();
+  if (!active_pct || threads == 0) return std::nullopt;
+
+  // Lanes that the block size leaves empty are no fault of a branch.
+  const std::uint64_t lanes = (threads + 31) / 32 * 32;
+  const double active_share = *active_pct / 100 * lanes / threads;
+  if (active_share > kHighestActiveShare) return std::nullopt;
+  // Fewer instructions do not make memory faster.
+  const double dram_pct =
+      kernel.value("gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed").value_or(0);
+  const std::optional<double> uniform_pct = kernel.value("branch_efficiency");
+  return KernelFault{
+      std::min(1 - active_share, 1 - dram_pct / 100),
+      sentence(
+          "On average {} of a warp's 32 threads take part in an instruction{}.",
+          {decimal_text(*active_pct * 32 / 100),
+           uniform_pct ? ", and " + share_text(1 - *uniform_pct / 100) + " of branches split it"
+                       : ""}),
+      "Give the threads of a warp the same path: branch on threadIdx.x / 32 and not on "
+      "threadIdx.x % 2, or sort the work by its kind first."};
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,33 @@
+#include <algorithm>
+
+#include "advice/rules.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+/// Building a graph pays only over many launches.
+constexpr std::uint64_t kFewestLaunches = 100;
+/// Even a full queue leaves about a microsecond between kernels, and tracing adds another to each
+/// launch, so this rule asks for a larger share of the timeline than the others do.
+constexpr double kSmallestIdleShare = 0.25;
+
+}  // namespace
+
+Faults launch_bound(const Facts& facts) {
+  const Timeline& timeline = facts.timeline;
+  const Tally& gaps = timeline.launch_gaps;
+  if (gaps.count < kFewestLaunches || !matters(gaps.ns, timeline, kSmallestIdleShare)) return {};
+  const auto worst = std::ranges::max_element(facts.kernels, {}, &KernelFacts::launch_gap_ns);
+  const bool one_kernel = worst != facts.kernels.end() && worst->launch_gap_ns > gaps.ns / 2;
+  return {{one_kernel ? std::string(worst->name) : located("kernel launches", gaps, facts),
+           sentence("{} kernels ran for {} on average, and the GPU waited {} for each: {} of its "
+                    "timeline.",
+                    {count_text(gaps.count),
+                     time_text(timeline.kernel_ns_after_launch_gaps / gaps.count),
+                     time_text(gaps.ns / gaps.count), share_text(gaps.ns / timeline.span_ns)}),
+           "Capture the launches in a CUDA graph and replay that, or fuse the kernels so that "
+           "each launch does more.",
+           gaps.ns, gaps.ns, one_kernel}};
+}
+
+}  // namespace warpscope::advice

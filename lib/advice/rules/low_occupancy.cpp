@@ -1,0 +1,70 @@
+#include <algorithm>
+
+#include "advice/rules.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+/// Above half, more warps seldom hide more latency.
+constexpr double kHighestShare = 0.5;
+/// Another block size is worth trying if it puts this many times the threads on an SM.
+constexpr double kSmallestGain = 1.5;
+/// Up to here it is worth giving up registers or shared memory, which costs something too.
+constexpr double kStarvedShare = 0.25;
+
+/// Threads and not warps, so that a block of less than a warp shows its idle lanes.
+double filled_share(const Shape& shape, const Device& device) {
+  const std::optional<metrics::Occupancy> fit = metrics::occupancy(shape, device);
+  return fit ? 1.0 * fit->resident_blocks * shape.threads_per_block() / device.max_threads_per_sm
+             : 0;
+}
+
+std::string limit_text(const Shape& shape, metrics::Limiter limiter) {
+  const std::string name(metrics::limiter_name(limiter));
+  if (limiter == metrics::Limiter::kRegisters) {
+    return sentence("{} ({} a thread)", {name, count_text(shape.registers)});
+  }
+  if (limiter != metrics::Limiter::kSharedMemory) return name;
+  return sentence("{} ({} a block)",
+                  {name, bytes_text(1.0 * shape.static_shared_bytes + shape.dynamic_shared_bytes)});
+}
+
+}  // namespace
+
+std::optional<KernelFault> low_occupancy(const KernelFacts& kernel) {
+  // Short of one wave, the grid is the limit and no SM is full.
+  if (!kernel.occupancy || kernel.occupancy->waves < 1) return std::nullopt;
+  const metrics::Occupancy& fit = *kernel.occupancy;
+  const double share = filled_share(*kernel.shape, *kernel.device);
+  if (share > kHighestShare || !shape_is_tunable(kernel)) return std::nullopt;
+
+  Shape better = *kernel.shape;
+  better.block_x = metrics::best_block_size(better, *kernel.device).value_or(0);
+  better.block_y = better.block_z = 1;
+  const double better_share = filled_share(better, *kernel.device);
+  const bool resize = better_share >= kSmallestGain * share;
+  if (!resize && share > kStarvedShare) return std::nullopt;
+
+  std::string advice =
+      fit.limiter == metrics::Limiter::kRegisters
+          ? "No block size does much better. Use fewer registers: add __launch_bounds__, or split "
+            "the kernel."
+          : "No block size does much better. Use less shared memory in each block.";
+  if (resize) {
+    advice = sentence("Use blocks of {} threads, which reach {}{}.",
+                      {count_text(better.block_x), share_text(better_share),
+                       fit.limiter == metrics::Limiter::kSharedMemory
+                           ? " if a block's shared memory stays the same"
+                           : ""});
+  }
+  return KernelFault{
+      std::min(1 - share / (resize ? better_share : 1), headroom(kernel)) * kernel.alone_share,
+      sentence("Theoretical occupancy is {}, limited by {}: an SM holds {} of {}.",
+               {share_text(fit.theoretical_pct / 100), limit_text(*kernel.shape, fit.limiter),
+                report::counted(fit.resident_blocks, "block"),
+                report::counted(kernel.shape->threads_per_block(), "thread")}),
+      advice};
+}
+
+}  // namespace warpscope::advice

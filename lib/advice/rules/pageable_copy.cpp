@@ -1,0 +1,26 @@
+#include <algorithm>
+
+#include "advice/rules.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::advice {
+
+Faults pageable_copy(const Facts& facts) {
+  const Timeline& timeline = facts.timeline;
+  const Tally& copies = timeline.pageable_copies;
+  // Copies that kernels hide cost nothing.
+  const double saving_ns = std::min(copies.ns - pageable_ns_if_pinned(timeline),
+                                    timeline.copy_ns - timeline.copy_beside_kernel_ns);
+  if (!matters(saving_ns, timeline)) return {};
+  return {
+      {located("pageable copies", copies, facts),
+       sentence("{} moved {} to or from pageable memory in {}, at {}. The driver stages such "
+                "memory through a buffer of its own.",
+                {report::counted(copies.count, "copy", "copies"), bytes_text(copies.bytes),
+                 time_text(copies.ns), report::format_bandwidth(1e9 * copies.bytes / copies.ns)}),
+       "Allocate the host buffers once with cudaMallocHost (in PyTorch, pin_memory=True) and "
+       "reuse them: pinning takes time too.",
+       saving_ns, copies.ns}};
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,28 @@
+#include "advice/rules.hpp"
+
+namespace warpscope::advice {
+
+Faults sync_in_loop(const Facts& facts) {
+  Faults faults;
+  for (const auto& [name, waits] : facts.timeline.waits) {
+    if (waits.blocked.count < kFewestLoopRounds || !matters(waits.recoverable_ns, facts.timeline)) {
+      continue;
+    }
+    const std::string& call = facts.symbols->name(name);
+    const bool is_copy = call.find("Memcpy") != std::string::npos;
+    faults.push_back(
+        {located(call, waits.blocked, facts),
+         sentence("The host waited between two kernels {} times, for {} in all, and the GPU then "
+                  "sat idle for {} ({} of its timeline).",
+                  {count_text(waits.blocked.count), time_text(waits.blocked.ns),
+                   time_text(waits.idle_ns), share_text(waits.idle_ns / facts.timeline.span_ns)}),
+         is_copy ? "Keep the values on the GPU and copy them once after the loop, or use "
+                   "cudaMemcpyAsync with pinned memory and read them a step later."
+                 : "Synchronise once, after the loop. Work on one stream runs in order without "
+                   "it, and cudaStreamWaitEvent orders two streams.",
+         waits.recoverable_ns, waits.idle_ns});
+  }
+  return faults;
+}
+
+}  // namespace warpscope::advice

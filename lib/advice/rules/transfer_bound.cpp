@@ -1,0 +1,33 @@
+#include "advice/rules.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+/// Copies must take this many times the kernels' time. Nearer to even, overlap is the better cure.
+constexpr double kCopyToKernelRatio = 2;
+/// And this share of the timeline, or something else holds the program back more.
+constexpr double kSmallestCopyShare = 0.4;
+
+}  // namespace
+
+Faults transfer_bound(const Facts& facts) {
+  const Timeline& timeline = facts.timeline;
+  const double alone_ns = timeline.copy_ns - timeline.copy_beside_kernel_ns;
+  if (timeline.kernel_ns == 0 || alone_ns < kCopyToKernelRatio * timeline.kernel_ns ||
+      !matters(alone_ns, timeline, kSmallestCopyShare)) {
+    return {};
+  }
+  const Tally& pinned = timeline.pinned_copies;
+  const Tally& pageable = timeline.pageable_copies;
+  return {{located("host-device copies", pageable.ns > pinned.ns ? pageable : pinned, facts),
+           sentence("{} copies moved {} in {}, while all kernels together ran for {}.{}",
+                    {count_text(pinned.count + pageable.count),
+                     bytes_text(pinned.bytes + pageable.bytes), time_text(timeline.copy_ns),
+                     time_text(timeline.kernel_ns),
+                     pageable.count == 0 ? "" : " The saving is what pinned memory would leave."}),
+           "Keep the data on the GPU from one kernel to the next, and copy only inputs and final "
+           "results.",
+           exposed_copy_ns(timeline), timeline.copy_ns}};
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,220 @@
+#include "advice/timeline_walker.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/conditions.hpp"
+#include "analysis/names.hpp"
+
+namespace warpscope::advice {
+namespace {
+
+using analysis::ApiClass;
+
+/// A longer pause is a phase of the program without the GPU, such as reading its input. Counted in
+/// full, it would make every fault in the GPU's phases look negligible.
+constexpr double kLongestWorkingPauseNs = 10e6;
+/// One for each thread that waits. More can only come from a damaged trace.
+constexpr std::size_t kMostOpenWaits = 1024;
+
+void extend(std::int64_t& until_ns, const Span& span) {
+  until_ns = std::max(until_ns, span.end_ns());
+}
+
+bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+bool crosses_the_bus(CopyKind kind) {
+  return kind == CopyKind::kHtoD || kind == CopyKind::kDtoH || kind == CopyKind::kHtoA ||
+         kind == CopyKind::kAtoH;
+}
+
+}  // namespace
+
+void TimelineWalker::advance(std::int64_t time_ns) {
+  if (last_work_ == Work::kNone) now_ns_ = time_ns;
+  while (now_ns_ < time_ns) {
+    std::int64_t until_ns = time_ns;
+    const auto lasts = [&](std::int64_t end_ns) {
+      if (end_ns > now_ns_) until_ns = std::min(until_ns, end_ns);
+      return end_ns > now_ns_;
+    };
+    const bool kernel = lasts(kernel_until_);
+    const bool copy = lasts(copy_until_);
+    double& account = lasts(busy_until_)         ? timeline_.busy_ns
+                      : lasts(profiler_until_)   ? pause_.profiler_ns
+                      : lasts(cold_until_)       ? pause_.cold_ns
+                      : lasts(allocating_until_) ? pause_.allocating_ns
+                      : lasts(copy_call_until_)  ? pause_.copying_ns
+                                                 : pause_.other_ns;
+    const double length = static_cast<double>(until_ns) - static_cast<double>(now_ns_);
+    account += length;
+    if (kernel) timeline_.kernel_ns += length;
+    if (copy) timeline_.copy_ns += length;
+    if (kernel && copy) timeline_.copy_beside_kernel_ns += length;
+    now_ns_ = until_ns;
+  }
+
+  std::erase_if(open_waits_, [&](const CallRecord& wait) {
+    if (wait.end_ns() > time_ns) return false;
+    interlude_.blocked_ns += wait.duration_ns;
+    std::optional<CallRecord>& longest = interlude_.longest_wait;
+    if (!longest || wait.duration_ns > longest->duration_ns) longest = wait;
+    return true;
+  });
+}
+
+double TimelineWalker::begin_work(const GpuWork& work, Work kind) {
+  advance(work.start_ns);
+  const Pause pause = std::exchange(pause_, {});
+  const double idle_ns = pause.allocating_ns + pause.copying_ns + pause.other_ns;
+  timeline_.span_ns += idle_ns;
+  timeline_.working_ns += idle_ns - std::max(pause.other_ns - kLongestWorkingPauseNs, 0.0);
+  timeline_.loading_idle_ns += pause.cold_ns;
+  timeline_.allocation_idle_ns += pause.allocating_ns;
+  if (pause.allocating_ns > 0) interlude_.allocated = true;
+  if (pause.profiler_ns > 0 || pause.cold_ns > 0) interlude_.judgeable = false;
+
+  // Around a large copy the call is staging data, which is the copy's cost and not a wait's.
+  const bool staging = kind == Work::kLargeCopy || last_work_ == Work::kLargeCopy;
+  last_work_ = kind;
+  worked_since_reallocation_ = true;
+  extend(busy_until_, work);
+  return pause.other_ns + (staging ? 0 : pause.copying_ns);
+}
+
+double TimelineWalker::add(const KernelRecord& kernel) {
+  if ((kernel.flags & GpuWork::kUntimed) != 0) {
+    interlude_.judgeable = false;
+    return 0;
+  }
+  interlude_.idle_ns += begin_work(kernel, Work::kOther);
+  extend(kernel_until_, kernel);
+
+  const Interlude past = std::exchange(interlude_, {.judgeable = kernel.timed()});
+  if (!past.judgeable || !kernel.timed() || past.idle_ns == 0) return 0;
+  if (past.longest_wait) {
+    Waits& waits = timeline_.waits[past.longest_wait->name];
+    waits.blocked.add(past.blocked_ns, past.longest_wait->path);
+    waits.idle_ns += past.idle_ns;
+    waits.recoverable_ns += std::min(past.idle_ns, past.blocked_ns);
+    return 0;
+  }
+  if (past.allocated || kernel.graph != 0 || past.idle_ns > kLongestLaunchGapNs) return 0;
+  timeline_.launch_gaps.add(past.idle_ns, kernel.path);
+  timeline_.kernel_ns_after_launch_gaps += kernel.duration_ns;
+  return past.idle_ns;
+}
+
+void TimelineWalker::add(const CopyRecord& copy) {
+  if ((copy.flags & GpuWork::kUntimed) != 0) {
+    interlude_.judgeable = false;
+    return;
+  }
+  const Work kind = !crosses_the_bus(copy.kind)    ? Work::kOther
+                    : copy.bytes < kSmallCopyBytes ? Work::kSmallCopy
+                                                   : Work::kLargeCopy;
+  const bool in_a_row = kind == Work::kSmallCopy && last_work_ == Work::kSmallCopy;
+  const double pause_ns = begin_work(copy, kind);
+  const bool pause_is_the_copys = in_a_row && pause_ns <= kLongestLaunchGapNs;
+  if (!pause_is_the_copys) interlude_.idle_ns += pause_ns;
+
+  const bool pageable = analysis::is_pageable(copy);
+  if (kind == Work::kSmallCopy && copy.graph == 0) {
+    timeline_.small_copies.add(copy.duration_ns + (pause_is_the_copys ? pause_ns : 0), copy.path,
+                               copy.bytes);
+  } else if (kind == Work::kLargeCopy) {
+    extend(copy_until_, copy);
+    (pageable ? timeline_.pageable_copies : timeline_.pinned_copies)
+        .add(copy.duration_ns, copy.path, copy.bytes);
+  }
+  // Despite its name, an asynchronous copy into pageable memory returns only when it is done.
+  if (pageable && copy.kind == CopyKind::kDtoH && last_async_copy_ &&
+      last_async_copy_->correlation == copy.correlation) {
+    open_waits_.push_back(*last_async_copy_);
+    last_async_copy_.reset();
+  }
+}
+
+void TimelineWalker::add_allocation(const CallRecord& call, std::string_view name) {
+  if (contains(name, "Managed")) timeline_.uses_managed_memory = true;
+  if (last_work_ == Work::kNone) return;
+  extend(allocating_until_, call);
+  timeline_.allocations[call.name].add(call.duration_ns, call.path);
+  if (contains(name, "Free") || contains(name, "Release") || contains(name, "Unregister")) {
+    freed_ = true;
+  } else if (freed_ && worked_since_reallocation_) {
+    ++timeline_.reallocations;
+    freed_ = worked_since_reallocation_ = false;
+  }
+}
+
+void TimelineWalker::add(const CallRecord& call, std::string_view name, ApiClass api_class) {
+  advance(call.start_ns);
+  if (!call.timed()) {
+    extend(profiler_until_, call);
+  } else if (api_class == ApiClass::kStartUp || (call.flags & CallRecord::kCreatedContext) != 0) {
+    if (contains(name, "Managed")) timeline_.uses_managed_memory = true;
+    extend(cold_until_, call);
+    timeline_.start_up.add(call.duration_ns, call.path);
+    if (call.duration_ns > longest_start_up_ns_) {
+      longest_start_up_ns_ = call.duration_ns;
+      timeline_.start_up_call = call.name;
+    }
+  } else if (api_class == ApiClass::kLoad || (call.flags & CallRecord::kLoadedCode) != 0) {
+    extend(cold_until_, call);
+    timeline_.loading.add(call.duration_ns, call.path);
+  } else if (api_class == ApiClass::kAllocate) {
+    add_allocation(call, name);
+  } else if (api_class == ApiClass::kCopy || api_class == ApiClass::kWait) {
+    if (api_class == ApiClass::kCopy) extend(copy_call_until_, call);
+    if (contains(name, "Async")) {
+      last_async_copy_ = call;
+    } else if ((contains(name, "Synchronize") || contains(name, "Memcpy")) &&
+               open_waits_.size() < kMostOpenWaits) {
+      open_waits_.push_back(call);
+    }
+  }
+}
+
+/// The kernel time between two samples counts as throttled if either of them was.
+void TimelineWalker::charge_throttling(std::uint32_t device,
+                                       const std::optional<ConditionRecord>& now) {
+  Clock& clock = clocks_[device];
+  const double kernel_ns = timeline_.kernel_ns - clock.kernel_ns_so_far;
+  if (const std::optional<ConditionRecord>& sample = now ? now : clock.throttled) {
+    Throttling& throttling = timeline_.throttling[device];
+    throttling.kernel_ns += kernel_ns;
+    throttling.reasons |= analysis::throttling_bits(sample->throttle_reasons);
+    if (sample->sm_clock_mhz > 0 && kernel_ns > 0) {
+      clock.clocked_ns += kernel_ns;
+      clock.cycles += kernel_ns * sample->sm_clock_mhz;
+      throttling.mean_mhz = clock.cycles / clock.clocked_ns;
+    }
+  }
+  clock.kernel_ns_so_far = timeline_.kernel_ns;
+  clock.throttled = now;
+}
+
+void TimelineWalker::add(const ConditionRecord& condition) {
+  advance(condition.start_ns);
+  const bool throttled = analysis::throttling_bits(condition.throttle_reasons) != 0;
+  charge_throttling(condition.device, throttled ? std::optional(condition) : std::nullopt);
+  double& normal_mhz = timeline_.throttling[condition.device].normal_mhz;
+  normal_mhz = std::max<double>(normal_mhz, condition.sm_clock_mhz);
+}
+
+void TimelineWalker::finish(const Process& process) {
+  advance(busy_until_);
+  timeline_.span_ns += timeline_.busy_ns;
+  timeline_.working_ns += timeline_.busy_ns;
+  for (auto& [id, throttling] : timeline_.throttling) {
+    charge_throttling(id, std::nullopt);
+    if (const Device* device = process.device(id)) {
+      throttling.normal_mhz = std::max(throttling.normal_mhz, device->sm_clock_khz / 1e3);
+    }
+  }
+}
+
+}  // namespace warpscope::advice

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "advice/facts.hpp"
+#include "analysis/api_class.hpp"
+
+namespace warpscope::advice {
+
+/// Follows one process's records in order of their start, and finds what each pause of its GPUs
+/// was for. With several GPUs, only time in which none of them works is a pause.
+class TimelineWalker {
+ public:
+  explicit TimelineWalker(Timeline& timeline) : timeline_(timeline) {}
+
+  /// Returns the launch gap before the kernel, or 0.
+  double add(const KernelRecord& kernel);
+  void add(const CopyRecord& copy);
+  void add(const CallRecord& call, std::string_view name, analysis::ApiClass api_class);
+  void add(const ConditionRecord& condition);
+  void finish(const Process& process);
+
+ private:
+  static constexpr std::int64_t kNever = INT64_MIN;
+
+  /// The GPU's idle time since its last work, by what the host was doing.
+  struct Pause {
+    double profiler_ns = 0;
+    double cold_ns = 0;
+    double allocating_ns = 0;
+    double copying_ns = 0;
+    double other_ns = 0;
+  };
+
+  /// What happened since the latest kernel began.
+  struct Interlude {
+    double idle_ns = 0;
+    double blocked_ns = 0;
+    std::optional<CallRecord> longest_wait;
+    bool allocated = false;
+    bool judgeable = false;  ///< it began with a timed kernel and held no untimed work
+  };
+
+  struct Clock {
+    double kernel_ns_so_far = 0;
+    std::optional<ConditionRecord> throttled;  ///< the last sample, if it showed throttling
+    double clocked_ns = 0;
+    double cycles = 0;  ///< in MHz x ns
+  };
+
+  enum class Work : std::uint8_t { kNone, kSmallCopy, kLargeCopy, kOther };
+
+  void advance(std::int64_t time_ns);
+  /// Ends the pause before some work, and returns the part of it that is still unexplained.
+  double begin_work(const GpuWork& work, Work kind);
+  void add_allocation(const CallRecord& call, std::string_view name);
+  void charge_throttling(std::uint32_t device, const std::optional<ConditionRecord>& now);
+
+  Timeline& timeline_;
+  std::int64_t now_ns_ = kNever;
+  std::int64_t busy_until_ = kNever;
+  std::int64_t kernel_until_ = kNever;
+  std::int64_t copy_until_ = kNever;
+  std::int64_t profiler_until_ = kNever;
+  std::int64_t cold_until_ = kNever;
+  std::int64_t allocating_until_ = kNever;
+  std::int64_t copy_call_until_ = kNever;
+  Work last_work_ = Work::kNone;
+  Pause pause_;
+  Interlude interlude_;
+  std::vector<CallRecord> open_waits_;
+  std::optional<CallRecord> last_async_copy_;
+  bool freed_ = false;
+  bool worked_since_reallocation_ = false;
+  double longest_start_up_ns_ = -1;
+  std::map<std::uint32_t, Clock> clocks_;
+};
+
+}  // namespace warpscope::advice

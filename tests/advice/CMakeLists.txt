@@ -1,0 +1,2 @@
+warpscope_unit_tests(advice warpscope_advice)
+warpscope_python_tests(advice)

@@ -1,0 +1,45 @@
+#include <iostream>
+
+#include "advice/print.hpp"
+#include "command.hpp"
+#include "commands/view_options.hpp"
+#include "model/failure.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+int run(const Arguments& arguments) {
+  if (arguments.operands.empty()) throw Failure("name a trace: warpscope advise TRACE");
+  const report::Format format = report::parse_format(arguments.get("format").value_or("table"));
+  const report::Style style = parse_style(arguments);
+  const Trace trace(arguments.operands);
+  const advice::Advice advice = advice::advise(trace);
+  if (format == report::Format::kTable) {
+    advice::print_advice(advice, std::cout, style);
+    report::write_warnings(trace.warnings(), std::cout, style);
+  } else {
+    report::write_document({advice::advice_tables(advice), [&] { return trace.warnings(); }},
+                           format, style, std::cout, std::cerr);
+  }
+  return 0;
+}
+
+Command command() {
+  std::vector<Option> options = style_options();
+  options.insert(options.begin(), {"--format", "FORMAT", "table (default), json, csv or markdown"});
+  return {.name = "advise",
+          .order = 40,
+          .summary = "Say what to change, ranked by the time it could save",
+          .usage = "TRACE...",
+          .examples =
+              "  warpscope advise app.wstrace\n"
+              "  warpscope run -o app.wstrace --set detailed --top 3 ./app   # for every rule\n"
+              "  warpscope advise app.wstrace --format json",
+          .options = options,
+          .run = run};
+}
+
+const Registration kRegistration(command);
+
+}  // namespace
+}  // namespace warpscope::cli
