@@ -1,0 +1,77 @@
+#include "export/export_file.hpp"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include <cerrno>
+
+#include "model/failure.hpp"
+#include "model/host.hpp"
+#include "model/output_file.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+constexpr std::size_t kBufferBytes = 1U << 20;
+/// The default level, 6, takes about twice as long on timeline data for a few percent less.
+constexpr int kDeflateLevel = 4;
+
+bool same_file(const std::string& a, const std::string& b) {
+  struct stat first {};
+  struct stat second {};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+}  // namespace
+
+Descriptor open_export(const Trace& trace, const std::string& path, bool overwrite) {
+  for (const std::string& input : trace.paths()) {
+    if (same_file(input, path)) {
+      throw Failure("will not write '" + path + "': it is the trace that is being exported");
+    }
+  }
+  return open_output(path, overwrite ? IfExists::kReplace : IfExists::kFail);
+}
+
+ExportFile::ExportFile(const Trace& trace, const std::string& path, bool overwrite)
+    : path_(path), file_(open_export(trace, path, overwrite)) {}
+
+void ExportFile::write(std::string_view bytes) {
+  buffer_ += bytes;
+  if (buffer_.size() >= kBufferBytes) flush();
+}
+
+void ExportFile::close() {
+  flush();
+  // A network file system may report a full disk only here.
+  if (::close(file_.release()) != 0) fail();
+}
+
+void ExportFile::flush() {
+  for (std::string_view rest = buffer_; !rest.empty();) {
+    const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail();
+    rest.remove_prefix(static_cast<std::size_t>(written));
+  }
+  buffer_.clear();
+}
+
+void ExportFile::fail() const {
+  throw Failure("cannot write '" + path_ + "': " + system_error_text() + ". It is incomplete");
+}
+
+std::string deflated(std::string_view bytes) {
+  uLongf size = compressBound(bytes.size());
+  std::string packed(size, '\0');
+  if (compress2(reinterpret_cast<Bytef*>(packed.data()), &size,
+                reinterpret_cast<const Bytef*>(bytes.data()), bytes.size(),
+                kDeflateLevel) != Z_OK) {
+    throw Failure("there is not enough memory to compress the export");
+  }
+  packed.resize(size);
+  return packed;
+}
+
+}  // namespace warpscope::exports

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <string>
+#include <string_view>
+
+#include "model/descriptor.hpp"
+
+namespace warpscope::exports {
+
+/// Throws Failure if `path` is one of the trace's own files, or cannot be written.
+Descriptor open_export(const Trace& trace, const std::string& path, bool overwrite);
+
+/// An export's output, buffered. Methods throw Failure.
+class ExportFile {
+ public:
+  ExportFile(const Trace& trace, const std::string& path, bool overwrite);
+
+  void write(std::string_view bytes);
+  /// Without this, the last bytes are not written.
+  void close();
+
+ private:
+  void flush();
+  [[noreturn]] void fail() const;
+
+  std::string path_;
+  Descriptor file_;
+  std::string buffer_;
+};
+
+/// One zlib stream.
+std::string deflated(std::string_view bytes);
+
+}  // namespace warpscope::exports

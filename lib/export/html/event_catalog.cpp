@@ -1,0 +1,98 @@
+#include "export/html/event_catalog.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "analysis/numbering.hpp"
+#include "export/json_text.hpp"
+#include "export/timeline/event_text.hpp"
+#include "metrics/units.hpp"
+#include "metrics/values.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+/// A key such as "static_shared_bytes" gives the label "static shared" and the value's unit.
+std::string detail_json(const Detail& detail) {
+  std::string label(detail.key);
+  report::Type type = report::Type::kId;
+  if (label.ends_with("_bytes")) type = report::Type::kBytes;
+  if (label.ends_with("_pct")) type = report::Type::kPercent;
+  if (type != report::Type::kId) label.resize(label.rfind('_'));
+  std::ranges::replace(label, '_', ' ');
+  const auto value = std::visit([](const auto& any) { return report::Value(any); }, detail.value);
+  return json::array({json::text(label), json::text(report::format_value(value, type))});
+}
+
+/// A section's label for a metric, or else its name.
+std::string_view label_of(std::string_view metric) {
+  static const auto labels = [] {
+    std::map<std::string_view, std::string> found;
+    for (const metrics::Section& section : metrics::sections()) {
+      // "Wait" and "Barrier" say little without their section's title.
+      const std::string prefix = section.name == "warp-states" ? "Warp State: " : "";
+      for (const auto& entry : section.entries) {
+        found.emplace(entry.metric, prefix + std::string(entry.label));
+      }
+    }
+    return found;
+  }();
+  const auto found = labels.find(metric);
+  return found == labels.end() ? metric : found->second;
+}
+
+}  // namespace
+
+std::uint32_t JsonList::number(const std::string& item) {
+  const auto [entry, added] = numbers_.try_emplace(item, numbers_.size());
+  if (added) joined_.append(joined_.empty() ? "" : ",").append(item);
+  return entry->second;
+}
+
+EventCatalog::EventCatalog(const Trace& trace) : trace_(trace) { paths.number("null"); }
+
+std::string EventCatalog::text(std::string_view bytes) {
+  return std::to_string(texts.number(json::text(report::printable(bytes))));
+}
+
+std::uint32_t EventCatalog::type(const EventType& type) {
+  const std::string_view name = event_name(type, trace_.symbols());
+  const std::uint32_t about = details.number(json::array(type_details(type, trace_), detail_json));
+  return types.number(
+      json::array({json::text(name_of(type.category)), text(name),
+                   type.category == Category::kKernel ? text(report::short_name(name)) : text(name),
+                   json::value(type.color), json::value(type.instant), json::value(about)}));
+}
+
+std::uint32_t EventCatalog::path(PathId id) {
+  const Symbols& symbols = trace_.symbols();
+  // Ranges can nest too deeply for recursion.
+  std::vector<PathId> missing;
+  for (PathId at = id; at != 0 && analysis::grown_to(path_numbers_, at) == 0;
+       at = symbols.path(at).parent) {
+    missing.push_back(at);
+  }
+  for (auto at = missing.rbegin(); at != missing.rend(); ++at) {
+    const PathNode& node = symbols.path(*at);
+    path_numbers_[*at] = paths.number(
+        json::array({json::value(path_numbers_[node.parent]), text(symbols.name(node.name))}));
+  }
+  return id == 0 ? 0 : path_numbers_[id];
+}
+
+std::uint32_t EventCatalog::launch(const Process& process, const MeasurementRecord& record) {
+  metric_values_ += process.metrics.size();
+  if (metric_values_ > kMaxMetricValues) {
+    ++launches_left_out_;
+    return 0;
+  }
+  const metrics::LaunchMetrics values(process, trace_.symbols(), record);
+  return 1 + launches.number(json::array(process.metrics, [&](const MetricInfo& metric) {
+    const std::string shown = metrics::readable(values.value(metric), metric.unit).text();
+    return json::array({text(label_of(metric.name)), json::text(shown)});
+  }));
+}
+
+}  // namespace warpscope::exports

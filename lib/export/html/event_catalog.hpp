@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "export/timeline/timeline.hpp"
+
+namespace warpscope::exports {
+
+/// Numbers equal pieces of JSON equally, and gives them back as one array.
+class JsonList {
+ public:
+  std::uint32_t number(const std::string& item);
+  std::string json() const { return "[" + joined_ + "]"; }
+
+ private:
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+  std::string joined_;
+};
+
+/// What a page's events refer to by number: their types, ranges and counters. Only what is asked
+/// for gets in, so events that were merged away or filtered out cost nothing.
+class EventCatalog {
+ public:
+  /// With no more than this many metric values, a page stays small and quick to open.
+  static constexpr std::size_t kMaxMetricValues = 200'000;
+
+  explicit EventCatalog(const Trace& trace);
+
+  std::uint32_t type(const EventType& type);
+  std::uint32_t path(PathId id);
+  /// From 1; 0 once kMaxMetricValues is reached.
+  std::uint32_t launch(const Process& process, const MeasurementRecord& record);
+  std::uint64_t launches_left_out() const { return launches_left_out_; }
+
+  JsonList texts, types, details, paths, launches;
+
+ private:
+  std::string text(std::string_view bytes);
+
+  const Trace& trace_;
+  std::vector<std::uint32_t> path_numbers_;
+  std::size_t metric_values_ = 0;
+  std::uint64_t launches_left_out_ = 0;
+};
+
+}  // namespace warpscope::exports

@@ -1,0 +1,130 @@
+#include "export/html/kernel_pages.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "export/html/table_json.hpp"
+#include "export/json_text.hpp"
+#include "metrics/values.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+constexpr std::size_t kMaxRooflineKernels = 20;
+
+constexpr std::size_t kMaxSectionKernels = 500;
+
+/// The rows of one kernel in the sections report, as a table for each section.
+std::string kernel_json(report::Table table, const std::vector<report::Row>& rows) {
+  const auto cell = [&](const report::Row& row, const char* key) { return row[table.column(key)]; };
+  for (const char* key : {"kernel", "section", "launches"}) {
+    table.columns[table.column(key)].show = report::Show::kData;
+  }
+  std::vector<std::string> sections;
+  for (auto first = rows.begin(); first != rows.end();) {
+    const report::Value title = cell(*first, "section");
+    const auto end =
+        std::find_if(first, rows.end(), [&](auto& row) { return cell(row, "section") != title; });
+    table.set_rows({first, end});
+    sections.push_back(table_json(table, *title.text()).value());
+    first = end;
+  }
+  const std::string name = *cell(rows[0], "kernel").text();
+  const std::string launches =
+      report::counted(*cell(rows[0], "launches").integer(), "launch", "launches");
+  const bool measured = *cell(rows[0], "measured").flag();
+  return json::object(
+      {{"name", json::text(report::printable(name))},
+       {"label", json::text(report::short_name(name, 100))},
+       {"note", json::text(launches + (measured ? " with counters" : ", without counters"))},
+       {"sections", json::array(sections)}});
+}
+
+struct PlacedKernel {
+  std::string_view name;
+  double duration_ns = -1;
+  std::vector<metrics::RooflinePoint> points;
+};
+
+/// The roofs move a little with the clocks, so each is the highest that any launch saw.
+std::string roofline_json(const std::string& gpu, std::vector<PlacedKernel> kernels) {
+  std::ranges::stable_sort(kernels, std::greater(), &PlacedKernel::duration_ns);
+  std::string title = gpu + ": each kernel's longest measured launch";
+  if (kernels.size() > kMaxRooflineKernels) {
+    title += ", for the " + std::to_string(kMaxRooflineKernels) + " longest";
+    kernels.resize(kMaxRooflineKernels);
+  }
+  double bandwidth = 0;
+  std::map<std::string_view, double> peaks;
+  std::vector<std::string> points;
+  for (const PlacedKernel& kernel : kernels) {
+    for (const metrics::RooflinePoint& point : kernel.points) {
+      bandwidth = std::max(bandwidth, point.peak_dram_bytes_per_second);
+      peaks[point.precision] = std::max(peaks[point.precision], point.peak_flops_per_second);
+      points.push_back(json::object({{"name", json::text(report::short_name(kernel.name))},
+                                     {"peak", json::text(point.precision)},
+                                     {"intensity", json::value(point.flops_per_byte)},
+                                     {"flops", json::value(point.flops_per_second)}}));
+    }
+  }
+  const auto peak_json = [](const auto& peak) {
+    return json::object({{"name", json::text(peak.first)}, {"flops", json::value(peak.second)}});
+  };
+  return json::object({{"title", json::text(report::printable(title))},
+                       {"bandwidth", json::value(bandwidth)},
+                       {"peaks", json::array(peaks, peak_json)},
+                       {"points", json::array(points)}});
+}
+
+/// The chart's axes are logarithmic.
+bool cannot_be_drawn(const metrics::RooflinePoint& point) {
+  return std::min({point.flops_per_byte, point.flops_per_second, point.peak_flops_per_second,
+                   point.peak_dram_bytes_per_second}) <= 0;
+}
+
+}  // namespace
+
+std::string sections_json(report::Reports& reports) {
+  const report::Table table = reports.get("sections");
+  const std::size_t name = table.column("kernel");
+  std::vector<std::string> kernels;
+  std::vector<report::Row> rows;
+  table.for_each_row([&](const report::Row& row) {
+    if (!rows.empty() && rows[0][name] != row[name]) {
+      kernels.push_back(kernel_json(table, std::exchange(rows, {})));
+    }
+    rows.push_back(row);
+    return kernels.size() < kMaxSectionKernels;
+  });
+  if (!rows.empty() && kernels.size() < kMaxSectionKernels)
+    kernels.push_back(kernel_json(table, rows));
+  return json::array(kernels);
+}
+
+std::string rooflines_json(const analysis::Selection& selection) {
+  const Symbols& symbols = selection.symbols();
+  std::map<std::string, std::map<std::string_view, PlacedKernel>> by_gpu;
+  selection.for_each_batch(kMeasurements, [&](const Process& process, const Batch& batch) {
+    for (const MeasurementRecord& record : batch.measurements) {
+      const metrics::LaunchMetrics launch(process, symbols, record);
+      PlacedKernel kernel{symbols.kernel_name(record.shape),
+                          launch.value("gpu__time_duration.sum").value_or(record.duration_ns),
+                          metrics::roofline_points(launch)};
+      std::erase_if(kernel.points, cannot_be_drawn);
+      if (kernel.points.empty()) continue;
+      const Device* device = process.device(record.device);
+      PlacedKernel& longest = by_gpu[device != nullptr ? device->name : "GPU"][kernel.name];
+      if (kernel.duration_ns > longest.duration_ns) longest = std::move(kernel);
+    }
+  });
+  return json::array(by_gpu, [](const auto& gpu) {
+    std::vector<PlacedKernel> kernels;
+    for (const auto& [name, kernel] : gpu.second) kernels.push_back(kernel);
+    return roofline_json(gpu.first, std::move(kernels));
+  });
+}
+
+}  // namespace warpscope::exports

@@ -1,0 +1,16 @@
+// What the page shows of single kernels. page/script/types.d.ts has the types.
+#pragma once
+
+#include <string>
+
+#include "report/reports.hpp"
+
+namespace warpscope::exports {
+
+/// KernelSections[]: those with counters first, then by their time.
+std::string sections_json(report::Reports& reports);
+
+/// Roofline[]: one for each model of GPU, with each kernel's longest measured launch.
+std::string rooflines_json(const analysis::Selection& selection);
+
+}  // namespace warpscope::exports

@@ -1,0 +1,151 @@
+#include "export/html/overview.hpp"
+
+#include <array>
+#include <ctime>
+#include <set>
+
+#include "export/html/kernel_pages.hpp"
+#include "export/html/table_json.hpp"
+#include "export/json_text.hpp"
+#include "report/reports.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+constexpr std::size_t kMaxFactsOfAKind = 3;
+
+/// The reports that get a tab, if they have rows.
+constexpr std::pair<std::string_view, std::string_view> kTabs[] = {
+    {"kernels", "Kernels"},
+    {"transfers", "Transfers"},
+    {"api", "CUDA API"},
+    {"ranges", "Ranges"},
+    {"range-kernels", "Kernels by range"},
+    {"gaps", "Idle time"},
+    {"ranks", "Ranks"},
+    {"metrics", "Metrics"},
+    {"lines", "Source lines"},
+    {"sampled", "Sampled"},
+    {"memory", "Memory"},
+    {"unified-memory", "Unified memory"},
+    {"conditions", "Conditions"},
+};
+
+std::string printable_json(std::string_view text) { return json::text(report::printable(text)); }
+
+std::string command_of(const Trace& trace) {
+  if (!trace.runs().empty()) return join(trace.runs()[0].command, " ");
+  if (!trace.processes().empty()) return join(trace.processes()[0].header.command, " ");
+  return join(trace.paths(), " ");
+}
+
+std::string date_of(std::int64_t since_epoch_ns) {
+  const std::time_t seconds = since_epoch_ns / 1'000'000'000;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M UTC", gmtime_r(&seconds, &parts));
+  return text.data();
+}
+
+std::vector<std::string> facts_of(report::Reports& reports) {
+  std::set<std::string> gpus, hosts, versions;
+  for (const analysis::GpuBusy& used : reports.summaries().gpus) {
+    if (used.gpu.device != nullptr) gpus.insert(used.gpu.device->name);
+  }
+  for (const Process& process : reports.trace().processes()) {
+    if (!process.header.host.empty()) hosts.insert(process.header.host);
+    if (const std::uint32_t cuda = process.versions.cuda_driver; cuda != 0) {
+      versions.insert("CUDA " + std::to_string(cuda / 1000) + "." +
+                      std::to_string(cuda % 1000 / 10));
+    }
+  }
+  std::vector<std::string> facts;
+  const auto add = [&](const std::set<std::string>& names, const std::string& kind) {
+    if (names.size() > kMaxFactsOfAKind)
+      return facts.push_back(report::counted(names.size(), kind));
+    facts.insert(facts.end(), names.begin(), names.end());
+  };
+  add(gpus, "GPU model");
+  add(versions, "CUDA version");
+  add(hosts, "host");
+  facts.push_back(date_of(reports.trace().origin_ns()));
+  return facts;
+}
+
+std::string tile(std::string_view label, const std::string& value, const std::string& note) {
+  return json::object(
+      {{"label", json::text(label)}, {"value", json::text(value)}, {"note", json::text(note)}});
+}
+
+/// `kind` is the singular of what the rows count.
+template <class Rows>
+std::string time_tile(std::string_view label, const Rows& rows, const std::string& kind,
+                      const std::string& kinds, const std::string& more = "") {
+  std::uint64_t calls = 0;
+  std::optional<double> total_ns;
+  for (const analysis::Timing& row : rows) {
+    calls += row.calls;
+    if (row.ns.count() != 0) total_ns = total_ns.value_or(0) + static_cast<double>(row.total_ns());
+  }
+  return tile(
+      label, total_ns ? report::format_duration(*total_ns) : "-",
+      report::counted(calls, kind, kinds) + (total_ns || calls == 0 ? more : ", not timed"));
+}
+
+std::vector<std::string> tiles_of(report::Reports& reports) {
+  const Trace& trace = reports.trace();
+  const analysis::Summaries& totals = reports.summaries();
+  std::vector<std::string> tiles{
+      tile("Recorded", report::format_duration(static_cast<double>(trace.end_ns())),
+           report::counted(trace.processes().size(), "process", "processes") + ", " +
+               report::counted(totals.gpus.size(), "GPU"))};
+  double busy_ns = 0, extent_ns = 0, bytes = 0;
+  for (const analysis::GpuBusy& gpu : totals.gpus) {
+    busy_ns += static_cast<double>(gpu.busy.covered_ns);
+    extent_ns += static_cast<double>(gpu.busy.extent_ns());
+  }
+  for (const auto& row : totals.transfers)
+    bytes += static_cast<double>(row.bytes.total().value_or(0));
+  if (extent_ns > 0) {
+    tiles.push_back(tile("GPU busy", report::format_percent(100 * busy_ns / extent_ns),
+                         "from its first work to its last"));
+  }
+  tiles.push_back(time_tile("In kernels", totals.kernels, "launch", "launches"));
+  tiles.push_back(time_tile("In copies and memsets", totals.transfers, "transfer", "transfers",
+                            ", " + report::format_bytes(bytes)));
+  if (!totals.calls.empty()) {
+    tiles.push_back(time_tile("In CUDA calls", totals.calls, "call", "calls"));
+  }
+  return tiles;
+}
+
+std::vector<std::string> tables_of(report::Reports& reports) {
+  std::vector<std::string> tables;
+  for (const auto& [name, title] : kTabs) {
+    if (name == "ranks" && reports.trace().processes().size() < 2) continue;
+    const report::Table table = reports.get(name);
+    if (auto made = table_json(table, title)) tables.push_back(std::move(*made));
+  }
+  return tables;
+}
+
+}  // namespace
+
+std::string overview_json(const analysis::Selection& selection, std::vector<std::string> remarks) {
+  report::Reports reports(selection.trace(), selection.filter());
+  if (!selection.filter().empty()) {
+    remarks.emplace_back("This page was exported with a filter, and shows only part of the trace.");
+  }
+  return json::object({{"command", printable_json(command_of(reports.trace()))},
+                       {"facts", json::array(facts_of(reports), printable_json)},
+                       {"tiles", json::array(tiles_of(reports))},
+                       {"tables", json::array(tables_of(reports))},
+                       {"kernels", sections_json(reports)},
+                       {"rooflines", rooflines_json(selection)},
+                       {"findings", "[]"},
+                       {"remarks", json::array(remarks, printable_json)},
+                       {"warnings", json::array(reports.warnings(), printable_json)}});
+}
+
+}  // namespace warpscope::exports

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/selection.hpp"
+
+namespace warpscope::exports {
+
+/// Everything on the page but the timeline: Overview in page/script/types.d.ts.
+std::string overview_json(const analysis::Selection& selection, std::vector<std::string> remarks);
+
+}  // namespace warpscope::exports

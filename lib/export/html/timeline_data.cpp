@@ -1,0 +1,182 @@
+#include "export/html/timeline_data.hpp"
+
+#include <unordered_map>
+
+#include "export/html/event_catalog.hpp"
+#include "export/html/series.hpp"
+#include "export/json_text.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+constexpr std::int64_t kFinestResolutionNs = 1000;
+
+struct TypeHash {
+  std::size_t operator()(const EventType& type) const {
+    std::size_t hash = type.subject;
+    for (const std::uint32_t part : {static_cast<std::uint32_t>(type.category), type.process,
+                                     type.graph, type.color, type.outcome}) {
+      hash = hash * 1'000'003 + part;
+    }
+    return hash;
+  }
+};
+
+std::string quantity_json(const Quantity* quantity) {
+  if (quantity == nullptr) return "null";
+  return json::object({{"unit", json::text(quantity->unit)},
+                       {"resolution", json::value(quantity->resolution)},
+                       {"peak", json::value(quantity->peak)}});
+}
+
+class PageTimeline : public TimelineSink {
+ public:
+  PageTimeline(const Trace& trace, std::size_t max_events)
+      : trace_(trace), catalog_(trace), max_events_(max_events) {}
+
+  bool nests() const override { return false; }
+
+  void on_group(const Group& group) override {
+    groups_.push_back(json::object({{"process", json::value(group.process->index)},
+                                    {"name", json::text(report::printable(group.name))},
+                                    {"rank", json::value(group.rank())},
+                                    {"device", json::value(group.kind == GroupKind::kDevice)}}));
+  }
+
+  void on_track(const Track& track) override {
+    Series& series = tracks_.emplace_back(Series{track.group->index, track.name, track.rank(),
+                                                 track.quantity, track.group->process->end_ns});
+    if (track.quantity != nullptr) series.curve.emplace(*track.quantity);
+  }
+
+  void on_slice(const Track& track, const Slice& slice) override {
+    const auto [entry, added] = type_numbers_.try_emplace(slice.type, types_.size());
+    if (added) types_.push_back(&entry->first);
+    PageEvent event{slice, slice.correlation, slice.amount, 0, 0, entry->second, slice.path};
+    if (slice.measurement != nullptr) {
+      event.amount = catalog_.launch(*track.group->process, *slice.measurement);
+    }
+    EventSeries& events = tracks_[track.index].events;
+    held_ -= events.size();
+    events.add(event, resolution_ns_);
+    held_ += events.size();
+    ++seen_;
+    // Each track keeps one event however coarse they get.
+    while (held_ > std::max(max_events_, tracks_.size())) coarsen();
+  }
+
+  void on_value(const Track& track, const Span& span, double value) override {
+    tracks_[track.index].curve->add(span, value);
+  }
+
+  TimelineData finish() {
+    TimelineData data;
+    std::vector<std::string> tracks;
+    std::vector<std::optional<std::uint32_t>> listed(types_.size());
+    bool curves_coarsened = false;
+    for (Series& series : tracks_) {
+      if (series.curve) {
+        series.curve->finish(series.end_ns);
+        series.curve->append_columns(data.columns);
+        curves_coarsened |= series.curve->coarsened();
+      }
+      for (PageEvent& event : series.events.events()) {
+        std::optional<std::uint32_t>& number = listed[event.type];
+        if (!number) number = catalog_.type(*types_[event.type]);
+        event.type = *number;
+        event.path = catalog_.path(event.path);
+      }
+      series.events.append_columns(data.columns);
+      tracks.push_back(track_json(series));
+    }
+    const auto describe = [](const Process& process) {
+      return json::text(report::printable(process.description()));
+    };
+    data.json = json::object({{"duration", json::value(trace_.end_ns())},
+                              {"processes", json::array(trace_.processes(), describe)},
+                              {"groups", json::array(groups_)},
+                              {"tracks", json::array(tracks)},
+                              {"texts", catalog_.texts.json()},
+                              {"types", catalog_.types.json()},
+                              {"details", catalog_.details.json()},
+                              {"paths", catalog_.paths.json()},
+                              {"launches", catalog_.launches.json()}});
+    data.remarks = remarks(curves_coarsened);
+    return data;
+  }
+
+ private:
+  struct Series {
+    std::uint32_t group;
+    std::string name;
+    std::int32_t rank;
+    const Quantity* quantity;
+    std::int64_t end_ns;
+    EventSeries events;
+    std::optional<CurveSeries> curve;
+  };
+
+  static std::string track_json(const Series& series) {
+    return json::object(
+        {{"group", json::value(series.group)},
+         {"name", json::text(report::printable(series.name))},
+         {"rank", json::value(series.rank)},
+         {"count", json::value(series.curve ? series.curve->size() : series.events.size())},
+         {"quantity", quantity_json(series.quantity)}});
+  }
+
+  void coarsen() {
+    resolution_ns_ = resolution_ns_ > INT64_MAX / 2
+                         ? INT64_MAX
+                         : std::max(2 * resolution_ns_, kFinestResolutionNs);
+    held_ = 0;
+    for (Series& series : tracks_) {
+      series.events.coarsen(resolution_ns_);
+      held_ += series.events.size();
+    }
+  }
+
+  std::vector<std::string> remarks(bool curves_coarsened) const {
+    std::vector<std::string> all;
+    if (held_ < seen_) {
+      all.push_back("The trace has " + report::counted(seen_, "event") + ", and this page holds " +
+                    report::format_count(static_cast<std::int64_t>(max_events_)) +
+                    " at most, so neighbours that fit within " +
+                    report::format_duration(static_cast<double>(resolution_ns_)) +
+                    " are merged on the timeline. The tables count every event. To see each one, "
+                    "export a shorter window with --from and --until, or raise --max-events.");
+    }
+    if (curves_coarsened) {
+      all.push_back("Curves with more than " + report::counted(CurveSeries::kMaxPoints, "sample") +
+                    " show the mean of neighbouring samples, or for memory their peak.");
+    }
+    if (catalog_.launches_left_out() != 0) {
+      all.push_back("The timeline leaves out the counters of the last " +
+                    report::counted(catalog_.launches_left_out(), "launch", "launches") +
+                    ". The tables include them.");
+    }
+    return all;
+  }
+
+  const Trace& trace_;
+  EventCatalog catalog_;
+  std::size_t max_events_;
+  std::vector<std::string> groups_;
+  std::vector<Series> tracks_;
+  std::unordered_map<EventType, std::uint32_t, TypeHash> type_numbers_;
+  std::vector<const EventType*> types_;
+  std::int64_t resolution_ns_ = 0;
+  std::size_t held_ = 0;
+  std::uint64_t seen_ = 0;
+};
+
+}  // namespace
+
+TimelineData make_timeline_data(const analysis::Selection& selection, std::size_t max_events) {
+  PageTimeline timeline(selection.trace(), max_events);
+  walk_timeline(selection, timeline);
+  return timeline.finish();
+}
+
+}  // namespace warpscope::exports

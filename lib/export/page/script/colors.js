@@ -1,0 +1,67 @@
+const KERNEL_COLORS = [
+  0x4c7df0, 0x2aa7c9, 0x7c6cf0, 0x3d9be9, 0x9d6fe0, 0x3558b8, 0x5865c9, 0xc46bc9, 0x6fa3f7,
+  0x2b84a8,
+];
+const RANGE_COLORS = [0xb7c9e2, 0xbfdcc8, 0xe6d3ac, 0xd6c4e6, 0xe8c3bd, 0xb3dade, 0xd3dbab];
+
+/** @type {[RegExp, number][]} The first that matches a call's or a copy's name gives its colour. */
+const ACTIVITY_COLORS = [
+  [/Synchronize|Wait/, 0xe8826f],
+  [/Launch/, 0x8497b8],
+  [/HtoD|HtoA/, 0x3fb46f],
+  [/DtoH|AtoH/, 0xf0923b],
+  [/Memcpy|DtoD|PtoP/, 0xe3b93c],
+  [/Memset|memset/, 0xa3b84a],
+  [/[Aa]lloc|Free/, 0xb58fd6],
+  [/fault/, 0xe0607e],
+];
+const OTHER_COLOR = 0xaab2c0;
+
+/**
+ * The same name gets the same colour in every page.
+ * @param {number[]} colors
+ * @param {string} name
+ */
+function colorByName(colors, name) {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  return colors[(hash >>> 8) % colors.length];
+}
+
+/**
+ * The colour of an event, and one for text that can be read on it.
+ * @param {Category} category
+ * @param {string} name
+ * @param {number} argb what the program asked for, or 0
+ */
+export function eventColors(category, name, argb) {
+  let rgb;
+  if (argb !== 0) rgb = argb & 0xffffff;
+  else if (category === "kernel") rgb = colorByName(KERNEL_COLORS, name);
+  else if (category === "range") rgb = colorByName(RANGE_COLORS, name);
+  else rgb = ACTIVITY_COLORS.find(([pattern]) => pattern.test(name))?.[1] ?? OTHER_COLOR;
+  const brightness = 0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 255) + 0.114 * (rgb & 255);
+  return {
+    fill: `#${rgb.toString(16).padStart(6, "0")}`,
+    ink: brightness > 145 ? "#151a23" : "#ffffff",
+  };
+}
+
+/** The style sheet's colours, for drawing on a canvas. */
+export function readTheme() {
+  const style = getComputedStyle(document.documentElement);
+  const get = (/** @type {string} */ name) => style.getPropertyValue(`--${name}`).trim();
+  return {
+    text: get("text"),
+    muted: get("muted"),
+    line: get("line"),
+    grid: get("grid"),
+    surface: get("surface"),
+    raised: get("raised"),
+    accent: get("accent"),
+    curve: get("curve"),
+    font: get("font"),
+  };
+}
+
+/** @typedef {ReturnType<typeof readTheme>} Theme */

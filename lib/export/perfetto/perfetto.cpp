@@ -1,0 +1,166 @@
+#include "export/perfetto.hpp"
+
+#include "export/perfetto/packet_stream.hpp"
+#include "export/perfetto_fields.hpp"
+#include "export/process_ids.hpp"
+#include "export/timeline/event_text.hpp"
+#include "export/timeline/flows.hpp"
+#include "report/reports.hpp"
+#include "report/safe_text.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+namespace fields = format::fields;
+using TrackField = fields::TrackDescriptor;
+using Event = fields::TrackEvent;
+using Names = PacketStream::Names;
+using protozero::pbf_writer;
+
+enum EventKind : std::int32_t { kBegin = 1, kEnd = 2, kInstant = 3, kCounter = 4 };
+constexpr std::int32_t kOrderedByRank = 3;
+constexpr std::int32_t kUnitBytes = 3;
+
+// Processes, groups and tracks take turns, so that their ids differ and stay small.
+constexpr std::uint64_t kWarningsUuid = 1;
+std::uint64_t uuid_of(const Process& process) { return 3 * process.index + 2; }
+std::uint64_t uuid_of(const Group& group) { return 3 * std::uint64_t{group.index} + 3; }
+std::uint64_t uuid_of(const Track& track) { return 3 * std::uint64_t{track.index} + 4; }
+
+class PerfettoWriter : public TimelineSink {
+ public:
+  PerfettoWriter(const Trace& trace, ExportFile& file)
+      : trace_(trace), packets_(file), flows_(trace.symbols()) {}
+
+  void add_process(const Process& process, std::uint32_t pid) {
+    describe(uuid_of(process), [&](pbf_writer& track) {
+      track.add_int32(TrackField::child_ordering, kOrderedByRank);
+      pbf_writer about(track, TrackField::process);
+      about.add_uint32(fields::ProcessDescriptor::pid, pid);
+      about.add_string(fields::ProcessDescriptor::process_name,
+                       report::valid_utf8(process.description()));
+    });
+  }
+
+  void on_group(const Group& group) override {
+    describe(uuid_of(group), [&](pbf_writer& track) {
+      place(track, group.name, uuid_of(*group.process), group.rank());
+      track.add_int32(TrackField::child_ordering, kOrderedByRank);
+    });
+  }
+
+  void on_track(const Track& lane) override {
+    describe(uuid_of(lane), [&](pbf_writer& track) {
+      place(track, lane.name, uuid_of(*lane.group), lane.rank());
+      if (lane.quantity == nullptr) return;
+      pbf_writer counter(track, TrackField::counter);
+      const std::string_view unit = lane.quantity->unit;
+      if (unit == "B") {
+        counter.add_int32(fields::CounterDescriptor::unit, kUnitBytes);
+      } else {
+        counter.add_string(fields::CounterDescriptor::unit_name, unit.data(), unit.size());
+      }
+    });
+  }
+
+  /// The end is written at once, ahead of its time: Perfetto sorts packets, and keeps ties in
+  /// order.
+  void on_slice(const Track& track, const Slice& slice) override {
+    add_event(uuid_of(track), slice.start_ns, slice.type.instant ? kInstant : kBegin,
+              [&](pbf_writer& event) {
+                name(event, name_of(slice.type.category), event_name(slice.type, trace_.symbols()));
+                for (const Detail& detail : slice_details(slice, trace_)) annotate(event, detail);
+                if (const auto flow = flows_.open(track, slice)) {
+                  event.add_fixed64(Event::flow_ids, flow->id);
+                }
+                if (const auto flow = flows_.close(slice)) {
+                  event.add_fixed64(Event::terminating_flow_ids, flow->id);
+                }
+              });
+    if (!slice.type.instant) add_event(uuid_of(track), slice.end_ns(), kEnd, [](pbf_writer&) {});
+  }
+
+  void on_value(const Track& track, const Span& span, double value) override {
+    add_event(uuid_of(track), span.start_ns, kCounter,
+              [&](pbf_writer& event) { event.add_double(Event::double_counter_value, value); });
+  }
+
+  void finish(const std::vector<std::string>& warnings) {
+    if (!warnings.empty()) {
+      describe(kWarningsUuid,
+               [](pbf_writer& track) { track.add_string(TrackField::name, "Warpscope warnings"); });
+    }
+    for (const std::string& warning : warnings) {
+      add_event(kWarningsUuid, 0, kInstant, [&](pbf_writer& e) { name(e, "warning", warning); });
+    }
+    packets_.flush();
+  }
+
+ private:
+  template <class Fill>
+  void describe(std::uint64_t uuid, Fill&& fill) {
+    packets_.add([&](pbf_writer& packet) {
+      pbf_writer track(packet, fields::TracePacket::track_descriptor);
+      track.add_uint64(TrackField::uuid, uuid);
+      fill(track);
+    });
+  }
+
+  static void place(pbf_writer& track, const std::string& name, std::uint64_t parent,
+                    std::int32_t rank) {
+    track.add_string(TrackField::name, report::valid_utf8(name));
+    track.add_uint64(TrackField::parent_uuid, parent);
+    track.add_int32(TrackField::sibling_order_rank, rank);
+  }
+
+  template <class Fill>
+  void add_event(std::uint64_t track, std::int64_t time_ns, EventKind kind, Fill&& fill) {
+    packets_.add([&](pbf_writer& packet) {
+      packet.add_int64(fields::TracePacket::timestamp, time_ns);
+      pbf_writer event(packet, fields::TracePacket::track_event);
+      event.add_int32(Event::type, kind);
+      event.add_uint64(Event::track_uuid, track);
+      fill(event);
+    });
+  }
+
+  void name(pbf_writer& event, std::string_view category, std::string_view text) {
+    event.add_uint64(Event::category_iids, packets_.intern(Names::kCategories, category));
+    event.add_uint64(Event::name_iid, packets_.intern(Names::kEvents, text));
+  }
+
+  void annotate(pbf_writer& event, const Detail& detail) {
+    using Field = fields::DebugAnnotation;
+    pbf_writer annotation(event, Event::debug_annotations);
+    annotation.add_uint64(Field::name_iid, packets_.intern(Names::kAnnotations, detail.key));
+    if (const auto* count = std::get_if<std::uint64_t>(&detail.value)) {
+      annotation.add_uint64(Field::uint_value, *count);
+    } else if (const auto* real = std::get_if<double>(&detail.value)) {
+      annotation.add_double(Field::double_value, *real);
+    } else {
+      annotation.add_string(Field::string_value,
+                            report::valid_utf8(std::get<std::string>(detail.value)));
+    }
+  }
+
+  const Trace& trace_;
+  PacketStream packets_;
+  Flows flows_;
+};
+
+}  // namespace
+
+void write_perfetto(const analysis::Selection& selection, const std::string& path, bool overwrite) {
+  const Trace& trace = selection.trace();
+  ExportFile file(trace, path, overwrite);
+  PerfettoWriter writer(trace, file);
+  const std::vector<std::uint32_t> pids = distinct_pids(trace);
+  for (const Process& process : trace.processes()) {
+    if (selection.includes(process)) writer.add_process(process, pids[process.index]);
+  }
+  walk_timeline(selection, writer);
+  writer.finish(report::Reports(trace, selection.filter()).warnings());
+  file.close();
+}
+
+}  // namespace warpscope::exports

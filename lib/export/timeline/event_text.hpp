@@ -1,0 +1,30 @@
+// Slices in words.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "export/timeline/timeline.hpp"
+
+namespace warpscope::exports {
+
+struct Detail {
+  std::string_view key;
+  std::variant<std::uint64_t, double, std::string> value;
+};
+
+/// "kernel", "copy", "call", "range", "unified" or "unsampled".
+std::string_view name_of(Category category);
+
+/// Any bytes, valid as long as the symbols are.
+std::string_view event_name(const EventType& type, const Symbols& symbols);
+
+/// What every slice of the type has: its launch shape, memory kinds, result and remarks.
+std::vector<Detail> type_details(const EventType& type, const Trace& trace);
+
+/// The type's details, then the slice's own: correlation, size, ranges and metrics.
+std::vector<Detail> slice_details(const Slice& slice, const Trace& trace);
+
+}  // namespace warpscope::exports

@@ -1,0 +1,215 @@
+#include "export/timeline/timeline.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <unordered_map>
+
+#include "export/timeline/layout.hpp"
+
+namespace warpscope::exports {
+namespace {
+
+// clang-format off
+enum QuantityId : std::uint32_t {
+  kSmActive, kInstructions, kTensorActive, kDramRead, kDramWrite, kPcieRead, kPcieWrite,
+  kAllocated, kSmClock, kPower, kTemperature
+};
+// clang-format on
+
+constexpr Quantity kQuantities[] = {{"SM active", "%", 0.1},
+                                    {"Instruction issue", "%", 0.1},
+                                    {"Tensor cores active", "%", 0.1},
+                                    {"DRAM read", "GB/s", 0.01},
+                                    {"DRAM write", "GB/s", 0.01},
+                                    {"PCIe read", "GB/s", 0.01},
+                                    {"PCIe write", "GB/s", 0.01},
+                                    {"Memory allocated", "B", 1, true},
+                                    {"SM clock", "MHz", 1},
+                                    {"Power", "W", 0.1},
+                                    {"Temperature", "C", 1}};
+
+Slice make_slice(const Process& process, const Span& span, Category category,
+                 std::uint32_t subject) {
+  Slice slice{span, {.category = category, .subject = subject}};
+  slice.type.process = static_cast<std::uint32_t>(process.index);
+  return slice;
+}
+
+Slice work_slice(const Process& process, const GpuWork& work, Category category,
+                 std::uint32_t subject) {
+  Slice slice = make_slice(process, work, category, subject);
+  slice.type.device = work.device;
+  slice.type.graph = work.graph;
+  slice.type.flags = work.flags;
+  slice.correlation = work.correlation;
+  slice.path = work.path;
+  slice.type.instant = (work.flags & GpuWork::kUntimed) != 0;
+  return slice;
+}
+
+class Walker : public RecordVisitor {
+ public:
+  Walker(const Symbols& symbols, TimelineSink& sink) : sink_(sink), layout_(symbols, sink) {}
+
+  void on_kernel(const Process& process, const KernelRecord& kernel) override {
+    hold_for(kernel);
+    held_kernels_.emplace_back(&process, kernel);
+  }
+
+  void on_measurement(const Process& process, const MeasurementRecord& measurement) override {
+    hold_for(measurement);
+    held_measurements_[{&process, measurement.correlation, measurement.graph_node}] = measurement;
+  }
+
+  void on_copy(const Process& process, const CopyRecord& copy) override {
+    release_kernels_before(copy);
+    Slice slice = work_slice(process, copy, Category::kCopy, static_cast<std::uint32_t>(copy.kind));
+    slice.amount = copy.bytes;
+    slice.type.source = copy.source;
+    slice.type.destination = copy.destination;
+    slice.type.source_device = copy.source_device;
+    slice.type.destination_device = copy.destination_device;
+    emit({&process, GroupKind::kDevice, copy.device, TrackKind::kStream, copy.stream}, slice);
+  }
+
+  void on_call(const Process& process, const CallRecord& call) override {
+    Slice slice = make_slice(process, call, Category::kCall, call.name);
+    slice.type.outcome = call.result;
+    slice.type.flags = call.flags;
+    slice.correlation = call.correlation;
+    slice.path = call.path;
+    emit({&process, GroupKind::kThread, call.thread, TrackKind::kCalls}, slice);
+  }
+
+  void on_range(const Process& process, const RangeRecord& range) override {
+    Slice slice = make_slice(process, range, Category::kRange, range.name);
+    slice.type.outcome = static_cast<std::uint32_t>(range.kind);
+    slice.type.flags = range.flags;
+    slice.type.color = range.color;
+    slice.type.instant = range.kind == RangeKind::kMark;
+    const bool anywhere = range.kind == RangeKind::kStartEnd;
+    emit({&process, anywhere ? GroupKind::kProcess : GroupKind::kThread,
+          anywhere ? 0 : range.thread, TrackKind::kRanges, range.domain},
+         slice);
+  }
+
+  void on_unified(const Process& process, const UnifiedRecord& event) override {
+    Slice slice =
+        make_slice(process, event, Category::kUnified, static_cast<std::uint32_t>(event.kind));
+    slice.type.outcome = static_cast<std::uint32_t>(event.cause);
+    slice.amount = event.amount;
+    slice.type.instant = event.duration_ns == 0;
+    const bool on_host = event.kind == UnifiedKind::kCpuFault;
+    emit({&process, on_host ? GroupKind::kProcess : GroupKind::kDevice, on_host ? 0 : event.device,
+          TrackKind::kUnified},
+         slice);
+  }
+
+  void on_memory(const Process& process, const MemoryRecord& event) override {
+    if (event.operation == MemoryOperation::kPoolResize || event.kind == MemoryKind::kPinned ||
+        event.kind == MemoryKind::kPageable) {
+      return;
+    }
+    DeviceState& device = devices_[{&process, event.device}];
+    // A block that was allocated before recording began is not in the total, so its free is not.
+    if (const auto block = device.blocks.find(event.address); block != device.blocks.end()) {
+      device.allocated_bytes -= block->second;
+      device.blocks.erase(block);
+    }
+    if (event.operation == MemoryOperation::kAllocate) {
+      device.blocks.emplace(event.address, event.bytes);
+      device.allocated_bytes += event.bytes;
+    }
+    plot(process, event.device, kAllocated, {event.start_ns, 0},
+         static_cast<double>(device.allocated_bytes));
+  }
+
+  void on_gpu_sample(const Process& process, const GpuSampleRecord& sample) override {
+    if (sample.duration_ns <= 0) return;
+    std::optional<std::int64_t>& until_ns = devices_[{&process, sample.device}].sampled_until_ns;
+    if (until_ns && sample.start_ns - *until_ns > sample.duration_ns / 2) {
+      emit({&process, GroupKind::kDevice, sample.device, TrackKind::kUnsampled},
+           make_slice(process, {*until_ns, sample.start_ns - *until_ns}, Category::kUnsampled, 0));
+    }
+    until_ns = std::max(until_ns.value_or(0), sample.end_ns());
+
+    const auto ns = static_cast<double>(sample.duration_ns);  // bytes a nanosecond are GB/s
+    const std::array<double, 7> values{sample.sm_active_pct,         sample.instructions_pct,
+                                       sample.tensor_active_pct,     sample.dram_read_bytes / ns,
+                                       sample.dram_write_bytes / ns, sample.pcie_read_bytes / ns,
+                                       sample.pcie_write_bytes / ns};
+    for (std::uint32_t i = 0; i < values.size(); ++i) {
+      plot(process, sample.device, static_cast<QuantityId>(kSmActive + i), sample, values[i]);
+    }
+  }
+
+  void on_condition(const Process& process, const ConditionRecord& state) override {
+    const Span moment{state.start_ns, 0};
+    plot(process, state.device, kSmClock, moment, state.sm_clock_mhz);
+    plot(process, state.device, kPower, moment, state.power_mw / 1000.0);
+    plot(process, state.device, kTemperature, moment, state.temperature_c);
+  }
+
+  void release_kernels() {
+    for (const auto& [process, kernel] : held_kernels_) {
+      Slice slice = work_slice(*process, kernel, Category::kKernel, kernel.shape);
+      const auto found = held_measurements_.find({process, kernel.correlation, kernel.graph_node});
+      if (found != held_measurements_.end()) slice.measurement = &found->second;
+      emit({process, GroupKind::kDevice, kernel.device, TrackKind::kStream, kernel.stream}, slice);
+    }
+    held_kernels_.clear();
+    held_measurements_.clear();
+  }
+
+ private:
+  struct DeviceState {
+    std::unordered_map<std::uint64_t, std::uint64_t> blocks;
+    std::uint64_t allocated_bytes = 0;
+    std::optional<std::int64_t> sampled_until_ns;
+  };
+
+  /// A measurement repeats its kernel's times, so the two arrive among the same ties, in either
+  /// order. Holding those back joins them without an index.
+  void hold_for(const Span& span) {
+    release_kernels_before(span);
+    held_span_ = span;
+  }
+
+  void release_kernels_before(const Span& span) {
+    if (span.start_ns != held_span_.start_ns || span.duration_ns != held_span_.duration_ns) {
+      release_kernels();
+    }
+  }
+
+  void emit(const RowKey& key, const Slice& slice) {
+    sink_.on_slice(layout_.place(key, slice), slice);
+  }
+
+  /// What was not measured is NaN or negative.
+  void plot(const Process& process, std::uint32_t device, QuantityId id, const Span& span,
+            double value) {
+    if (!std::isfinite(value) || value < 0) return;
+    const GroupKind group = id >= kSmClock ? GroupKind::kCondition : GroupKind::kDevice;
+    const RowKey key{&process, group, device, TrackKind::kCurve, id};
+    sink_.on_value(layout_.curve(key, kQuantities[id]), span, value);
+  }
+
+  TimelineSink& sink_;
+  Layout layout_;
+  std::map<std::pair<const Process*, std::uint32_t>, DeviceState> devices_;
+  Span held_span_;
+  std::vector<std::pair<const Process*, KernelRecord>> held_kernels_;
+  std::map<std::tuple<const Process*, std::uint64_t, std::uint64_t>, MeasurementRecord>
+      held_measurements_;
+};
+
+}  // namespace
+
+void walk_timeline(const analysis::Selection& selection, TimelineSink& sink) {
+  Walker walker(selection.symbols(), sink);
+  selection.for_each_in_order(kAllRecords & ~kSourceSamples, walker);
+  walker.release_kernels();
+}
+
+}  // namespace warpscope::exports
