@@ -52,6 +52,8 @@ std::string markdown_cell(const Table& table, const Row& row, std::size_t index,
 void write_json_document(const Document& document, const Style& style, std::ostream& out) {
   std::vector<std::string> truncated;
   out << "{\n";
+  for (const auto& [key, json] : document.json_fields)
+    out << json_string(key) << ": " << json << ",\n";
   for (const Table& table : document.tables) {
     out << json_string(table.name) << ": ";
     if (write_json(table, out, style.limit)) truncated.push_back(table.name);

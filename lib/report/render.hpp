@@ -51,6 +51,8 @@ struct Document {
   std::vector<Table> tables;
   /// Asked after the rows are written, since reading them can reveal damage.
   std::function<std::vector<std::string>()> warnings = [] { return std::vector<std::string>(); };
+  /// Further keys of the JSON object, each with its value as JSON.
+  std::vector<std::pair<std::string, std::string>> json_fields;
 };
 
 /// JSON is one object: each table under its name, and "warnings". CSV has no place for warnings,

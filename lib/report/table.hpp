@@ -25,6 +25,7 @@ enum class Type : std::uint8_t {
   kBytes,      ///< a size
   kBandwidth,  ///< bytes a second
   kPercent,    ///< 0 to 100
+  kRatio,      ///< of new to old, which people see as a change: "+4.2%"
   kNumber,     ///< any other number
   kMeasure,    ///< a number in the row's "unit"; if null, people see the row's "text"
   kFlag,       ///< true or false

@@ -36,6 +36,13 @@ std::string format_dims(const Dims& dims) {
   return text;
 }
 
+std::string format_change(double ratio) {
+  if (ratio >= 1000) return ">1000x";
+  if (ratio >= 2) return format_fixed(ratio, ratio < 100 ? 2 : 0) + "x";
+  const std::string size = format_fixed(std::abs(ratio - 1) * 100, 1) + "%";
+  return (size == "0.0%" ? "" : ratio < 1 ? "-" : "+") + size;
+}
+
 }  // namespace
 
 std::string format_fixed(double number, int decimals) {
@@ -104,6 +111,8 @@ std::string format_value(const Value& value, Type type) {
       return format_bandwidth(*number);
     case Type::kPercent:
       return format_percent(*number);
+    case Type::kRatio:
+      return format_change(*number);
     default:
       return integer != nullptr ? format_count(*integer) : format_number(*number);
   }

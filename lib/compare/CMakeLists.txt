@@ -1,0 +1,1 @@
+warpscope_library(warpscope_compare LINKS warpscope_report)

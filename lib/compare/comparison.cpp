@@ -1,0 +1,217 @@
+#include "compare/comparison.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <set>
+
+#include "model/text.hpp"
+
+namespace warpscope::compare {
+namespace {
+
+using Runs = std::vector<RunProfile>;
+
+constexpr Noise kGpuNoise = {.drift = 0.01, .spread = 0.01, .blind_spread = 0.05};
+constexpr Noise kHostNoise = {.drift = 0.05, .spread = 0.05, .blind_spread = 0.25};
+/// One tick of the GPU's timer, by which the shortest kernels shift from run to run.
+constexpr double kTickNs = 32;
+
+/// What the runs of one side say about one subject.
+struct Evidence {
+  std::vector<Observation> observations;
+  std::vector<const Measure*> measures;
+
+  Figures figures() const {
+    Figures result;
+    for (const Measure* measure : measures) {
+      result.calls = result.calls.value_or(0) + static_cast<double>(measure->calls);
+    }
+    if (result.calls) *result.calls /= static_cast<double>(measures.size());
+    for (const Observation& run : observations) {
+      result.value =
+          result.value.value_or(0) + run.value / static_cast<double>(observations.size());
+    }
+    // The ratio is that of geometric means, so where they exist they are what is shown.
+    if (result.value && lowest() > 0) result.value = geometric_mean(observations);
+    return result;
+  }
+
+  double lowest() const { return std::ranges::min(observations, {}, &Observation::value).value; }
+  double highest() const { return std::ranges::max(observations, {}, &Observation::value).value; }
+};
+
+struct Sides {
+  Evidence before;
+  Evidence after;
+
+  bool comparable() const { return !before.observations.empty() && !after.observations.empty(); }
+  const Measure& any() const { return *(before.measures.empty() ? after : before).measures[0]; }
+};
+
+void gather(const Runs& runs, Evidence Sides::*side, std::map<Subject, Sides>& all) {
+  for (const RunProfile& run : runs) {
+    for (const auto& [subject, measure] : run.measures) {
+      Evidence& evidence = all[subject].*side;
+      evidence.measures.push_back(&measure);
+      if (measure.observation) evidence.observations.push_back(*measure.observation);
+    }
+  }
+}
+
+Noise noise_of(const Change& change, const Sides& sides) {
+  Noise noise = sides.any().on_host ? kHostNoise : kGpuNoise;
+  if (change.subject.kind != Kind::kMetric && change.before.value > 0) {
+    const double ticks = change.subject.kind == Kind::kTotal ? change.before.calls.value_or(1) : 1;
+    noise.drift += kTickNs * ticks / change.before.value.value_or(1);
+  }
+  return noise;
+}
+
+Verdict judge(const Change& change, const Sides& sides, double tolerance) {
+  if (sides.before.measures.empty()) return Verdict::kAdded;
+  if (sides.after.measures.empty()) return Verdict::kRemoved;
+  const bool metric = change.subject.kind == Kind::kMetric;
+  if (const std::optional<Interval>& interval = change.interval) {
+    if (interval->low > 1) return metric ? Verdict::kHigher : Verdict::kSlower;
+    if (interval->high < 1) return metric ? Verdict::kLower : Verdict::kFaster;
+    const bool narrow = interval->high <= 1 + tolerance && interval->low >= 1 / (1 + tolerance);
+    return narrow ? Verdict::kSame : Verdict::kUnsure;
+  }
+  if (!metric || !sides.comparable()) return Verdict::kUnsure;
+  // A count of zero has no ratio, yet "no bank conflicts any more" is worth saying.
+  if (sides.after.lowest() > sides.before.highest()) return Verdict::kHigher;
+  if (sides.after.highest() < sides.before.lowest()) return Verdict::kLower;
+  const bool equal = sides.after.lowest() == sides.before.highest() &&
+                     sides.after.highest() == sides.before.lowest();
+  return equal ? Verdict::kSame : Verdict::kUnsure;
+}
+
+double weight(const Change& change) {
+  if (change.subject.kind == Kind::kTotal || change.subject.kind == Kind::kMetric) return 0;
+  const auto total = [](const Figures& side) {
+    return side.value.value_or(0) * side.calls.value_or(0);
+  };
+  return std::max(total(change.before), total(change.after));
+}
+
+std::vector<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
+                                 const Settings& settings) {
+  std::map<Subject, Sides> all;
+  gather(old_runs, &Sides::before, all);
+  gather(new_runs, &Sides::after, all);
+  // Metrics are a family of their own, or collecting hundreds would blunt the gate.
+  std::array<std::size_t, 2> counts{};
+  for (const auto& [subject, sides] : all)
+    counts[subject.kind == Kind::kMetric ? 1 : 0] += sides.comparable() ? 1 : 0;
+  Intervals of_times(settings.confidence, counts[0]);
+  Intervals of_metrics(settings.confidence, counts[1]);
+
+  std::vector<Change> changes;
+  for (const auto& [subject, sides] : all) {
+    const bool metric = subject.kind == Kind::kMetric;
+    Change& change = changes.emplace_back(
+        Change{subject, sides.any().unit, sides.before.figures(), sides.after.figures()});
+    change.interval =
+        (metric ? of_metrics : of_times)
+            .of(sides.before.observations, sides.after.observations, noise_of(change, sides));
+    change.verdict = judge(change, sides, settings.tolerance());
+    change.gated = !metric && subject != Subject{Kind::kTotal, kRunTime};
+    change.regression = change.gated && change.verdict == Verdict::kSlower && settings.fail_over &&
+                        change.interval && change.interval->ratio > 1 + *settings.fail_over;
+  }
+  std::ranges::stable_sort(changes, {}, [](const Change& change) {
+    return std::pair(change.subject.kind, -weight(change));
+  });
+  return changes;
+}
+
+/// One fact over the runs of one side.
+struct Readings {
+  std::set<std::string> texts;
+  std::vector<const FactValue*> numbers;
+
+  /// The middle one.
+  const FactValue& typical() {
+    std::ranges::sort(numbers, {}, &FactValue::number);
+    return *numbers[numbers.size() / 2];
+  }
+};
+
+std::vector<Difference> find_differences(const Runs& old_runs, const Runs& new_runs) {
+  std::map<Fact, std::array<Readings, 2>> all;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const RunProfile& run : side == 0 ? old_runs : new_runs) {
+      for (const auto& [fact, value] : run.facts) {
+        all[fact][side].texts.insert(value.text);
+        if (value.number) all[fact][side].numbers.push_back(&value);
+      }
+    }
+  }
+  std::vector<Difference> differences;
+  for (auto& [fact, sides] : all) {
+    auto& [before, after] = sides;
+    if (!before.numbers.empty() && !after.numbers.empty()) {
+      const FactValue& a = before.typical();
+      const FactValue& b = after.typical();
+      if (std::abs(a.number.value_or(0) - b.number.value_or(0)) >= a.tolerance)
+        differences.push_back({fact, a.text, b.text});
+      continue;
+    }
+    // Work that one side lacks is already listed as added or removed.
+    const bool one_sided = before.texts.empty() || after.texts.empty();
+    if (before.texts != after.texts && (!one_sided || fact.group == Fact::kSetUp)) {
+      differences.push_back({fact, join(before.texts, " or "), join(after.texts, " or ")});
+    }
+  }
+  return differences;
+}
+
+bool has_gpu_work(const RunProfile& run) {
+  return run.measures.contains({Kind::kTotal, kKernelTime}) ||
+         run.measures.contains({Kind::kTotal, kTransferTime});
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  static constexpr std::array kWords = {"faster", "slower", "lower", "higher",
+                                        "same",   "unsure", "added", "removed"};
+  return kWords.at(static_cast<std::size_t>(verdict));
+}
+
+std::string_view name_of(Kind kind) {
+  static constexpr std::array kWords = {"total", "kernel",    "transfer",
+                                        "range", "range-gpu", "metric"};
+  return kWords.at(static_cast<std::size_t>(kind));
+}
+
+Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& settings) {
+  Comparison result{settings, old_runs.size(), new_runs.size(),
+                    find_changes(old_runs, new_runs, settings),
+                    find_differences(old_runs, new_runs)};
+  const bool uses_gpu =
+      std::ranges::any_of(old_runs, has_gpu_work) || std::ranges::any_of(new_runs, has_gpu_work);
+  for (const Runs* runs : {&old_runs, &new_runs}) {
+    for (const RunProfile& run : *runs) {
+      for (const std::string& text : run.warnings)
+        result.warnings.push_back(run.path + ": " + text);
+      for (const std::string& text : run.problems)
+        result.problems.push_back(run.path + ": " + text);
+      if (uses_gpu && !has_gpu_work(run))
+        result.problems.push_back(run.path + ": it has no GPU work, unlike other runs");
+    }
+  }
+  if (!settings.fail_over) return result;
+  if (std::ranges::none_of(result.changes,
+                           [](const Change& change) { return change.gated && change.interval; })) {
+    result.problems.emplace_back("the two sides have no timed work in common");
+  }
+  const bool failed = std::ranges::any_of(result.changes, &Change::regression);
+  result.outcome = !result.problems.empty() ? Outcome::kInvalid
+                   : failed                 ? Outcome::kFailed
+                                            : Outcome::kPassed;
+  return result;
+}
+
+}  // namespace warpscope::compare

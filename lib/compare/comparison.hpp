@@ -1,0 +1,80 @@
+// Two sets of runs, compared. docs/diff.md explains the method.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compare/run_profile.hpp"
+
+namespace warpscope::compare {
+
+/// Metrics are kLower or kHigher, since either can be the better.
+enum class Verdict : std::uint8_t {
+  kFaster,
+  kSlower,
+  kLower,
+  kHigher,
+  kSame,
+  kUnsure,
+  kAdded,
+  kRemoved
+};
+
+std::string_view name_of(Verdict verdict);
+/// "total", "kernel", "transfer", "range", "range-gpu" or "metric".
+std::string_view name_of(Kind kind);
+
+struct Settings {
+  /// That all the intervals of times hold at once; and, apart from them, those of metrics.
+  double confidence = 0.99;
+  /// The slowdown that fails the gate, as a fraction; absent for no gate.
+  std::optional<double> fail_over;
+
+  /// How narrow an interval must be for kSame.
+  double tolerance() const { return fail_over.value_or(0.05); }
+};
+
+/// One side's figures for a subject. Both are means over the runs that have it.
+struct Figures {
+  std::optional<double> value;
+  std::optional<double> calls;
+};
+
+struct Change {
+  Subject subject;
+  std::string unit;
+  Figures before;
+  Figures after;
+  std::optional<Interval> interval;
+  Verdict verdict = Verdict::kUnsure;
+  /// Whether the gate looks at it: every time but the run time, which is mostly CUDA's start-up.
+  bool gated = false;
+  /// Whether it is slower, and by more than the gate allows.
+  bool regression = false;
+};
+
+struct Difference {
+  Fact fact;
+  std::string before;  ///< empty where a side does not have it
+  std::string after;
+};
+
+enum class Outcome : std::uint8_t { kNoGate, kPassed, kFailed, kInvalid };
+
+struct Comparison {
+  Settings settings;
+  std::size_t old_runs = 0;
+  std::size_t new_runs = 0;
+  std::vector<Change> changes;  ///< by kind, then most time first
+  std::vector<Difference> differences;
+  std::vector<std::string> warnings;
+  /// Why the runs cannot be trusted. With a gate, any makes the outcome kInvalid.
+  std::vector<std::string> problems;
+  Outcome outcome = Outcome::kNoGate;
+};
+
+Comparison compare(const std::vector<RunProfile>& old_runs, const std::vector<RunProfile>& new_runs,
+                   const Settings& settings = {});
+
+}  // namespace warpscope::compare

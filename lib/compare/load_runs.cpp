@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "compare/run_profile.hpp"
+#include "model/failure.hpp"
+#include "report/circumstances.hpp"
+#include "report/reports.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::compare {
+namespace {
+
+std::vector<std::string> trace_files(const std::string& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return {path};
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
+    if (entry.path().extension() == ".wstrace") files.push_back(entry.path());
+  }
+  if (error) throw Failure("cannot read the folder " + path + ": " + error.message());
+  if (files.empty()) {
+    throw Failure("the folder " + path + " has no .wstrace file; `warpscope run --repeat 5 -o " +
+                  path + " PROGRAM` fills it");
+  }
+  // Shorter names first puts run-2 before run-10.
+  std::ranges::sort(files, [](const std::string& a, const std::string& b) {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  });
+  return files;
+}
+
+/// Workers often leave by _exit, as Python's multiprocessing makes them, and so have no footer.
+bool is_worker(const Trace& trace, const Process& process) {
+  if (trace.runs().empty()) return process.index != 0;
+  return std::ranges::none_of(trace.runs(),
+                              [&](const Run& run) { return run.pid == process.header.pid; });
+}
+
+std::vector<std::string> problems_of(const Trace& trace) {
+  std::vector<std::string> problems;
+  for (const Run& run : trace.runs()) {
+    if (run.exit_code != 0) problems.push_back("the program " + report::describe_ending(run));
+  }
+  if (trace.dropped() != 0)
+    problems.push_back("it dropped " + report::counted(trace.dropped(), "record"));
+  bool damaged = !trace.complete() && std::ranges::all_of(trace.processes(), &Process::complete);
+  for (const Process& process : trace.processes()) {
+    damaged = damaged || process.missing_chunks != 0;
+    if (!process.footer && !is_worker(trace, process))
+      problems.push_back(process.description() + " was cut short");
+  }
+  if (damaged) problems.emplace_back("the file is damaged");
+  return problems;
+}
+
+}  // namespace
+
+std::vector<RunProfile> load_runs(const std::string& path, const analysis::Filter& filter) {
+  std::vector<RunProfile> runs;
+  for (const std::string& file : trace_files(path)) {
+    const Trace trace(file);
+    report::Reports reports(trace, filter);
+    RunProfile& run = runs.emplace_back(RunProfile{file, measure_run(reports.selection())});
+    if (run.measures.empty()) {
+      const bool has_work = (trace.kinds() & (kKernels | kCopies)) != 0;
+      throw Failure(file + " is empty: it has no kernel, copy or range to compare. " +
+                    (has_work ? "Nothing passes the filter." : report::why_no_gpu_work(trace)));
+    }
+    run.facts = gather_facts(reports.selection());
+    run.warnings = reports.warnings();
+    run.problems = problems_of(trace);
+  }
+  return runs;
+}
+
+}  // namespace warpscope::compare

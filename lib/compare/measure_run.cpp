@@ -1,0 +1,180 @@
+#include <cmath>
+
+#include "analysis/metric_values.hpp"
+#include "analysis/names.hpp"
+#include "analysis/summaries.hpp"
+#include "compare/run_profile.hpp"
+#include "compare/steady_mean.hpp"
+
+namespace warpscope::compare {
+namespace {
+
+/// Records that should take the same time, and so have a warm-up of their own: one process's
+/// launches of one shape, its copies of one kind and size, or its ranges of one name.
+struct SeriesKey {
+  std::size_t process;
+  Kind kind;
+  std::uint32_t id;      ///< a shape, a kind of copy or a name
+  std::uint64_t detail;  ///< a size or a domain
+
+  auto operator<=>(const SeriesKey&) const = default;
+};
+
+struct Series {
+  std::uint64_t calls = 0;
+  SteadyMean steady;
+};
+
+class SeriesReader : public RecordVisitor {
+ public:
+  std::map<SeriesKey, Series> read(const analysis::Selection& selection) {
+    constexpr std::uint32_t kKinds = kKernels | kCopies | kRanges;
+    selection.for_each_batch(kKinds, [&](const Process& process, const Batch& batch) {
+      for (const KernelRecord& kernel : batch.kernels) on_kernel(process, kernel);
+      for (const CopyRecord& copy : batch.copies) on_copy(process, copy);
+      for (const RangeRecord& range : batch.ranges) on_range(process, range);
+    });
+    counting_ = false;
+    selection.for_each_in_order(kKinds, *this);
+    return std::move(series_);
+  }
+
+  void on_kernel(const Process& process, const KernelRecord& kernel) override {
+    add({process.index, Kind::kKernel, kernel.shape, 0}, kernel, kernel.timed());
+  }
+
+  void on_copy(const Process& process, const CopyRecord& copy) override {
+    add({process.index, Kind::kTransfer, static_cast<std::uint32_t>(copy.kind), copy.bytes}, copy,
+        copy.timed());
+  }
+
+  void on_range(const Process& process, const RangeRecord& range) override {
+    if (range.kind == RangeKind::kMark) return;
+    const bool whole = range.timed() && (range.flags & RangeRecord::kUnfinished) == 0;
+    add({process.index, Kind::kRange, range.name, range.domain}, range, whole);
+  }
+
+ private:
+  void add(const SeriesKey& key, const Span& span, bool timed) {
+    Series& series = series_[key];
+    if (counting_) ++series.calls;
+    if (timed && counting_) series.steady.expect();
+    if (timed && !counting_) series.steady.add(static_cast<double>(span.duration_ns));
+  }
+
+  bool counting_ = true;
+  std::map<SeriesKey, Series> series_;
+};
+
+/// The time of several series, had all their calls run at the steady pace.
+struct Pool {
+  std::uint64_t calls = 0;
+  std::uint64_t timed_calls = 0;
+  double ns = 0;
+  double variance = 0;
+  double ns_with_variance = 0;
+
+  void add(const Series& series) {
+    calls += series.calls;
+    const std::optional<double> mean = series.steady.mean();
+    if (!mean) return;
+    const auto weight = static_cast<double>(series.calls);
+    timed_calls += series.calls;
+    ns += weight * *mean;
+    if (const std::optional<double> own = series.steady.variance()) {
+      variance += weight * weight * *own;
+      ns_with_variance += weight * *mean;
+    }
+  }
+
+  Observation divided_by(std::uint64_t count) const {
+    constexpr double kMostOfIt = 0.9;
+    Observation result{ns / static_cast<double>(count)};
+    if (ns_with_variance > kMostOfIt * ns) result.error = std::sqrt(variance) / ns_with_variance;
+    return result;
+  }
+};
+
+std::string range_name(const Symbols& symbols, NameId name, NameId domain) {
+  return domain == 0 ? symbols.name(name) : symbols.name(domain) + ":" + symbols.name(name);
+}
+
+std::string series_name(const Symbols& symbols, const SeriesKey& key) {
+  if (key.kind == Kind::kKernel) return symbols.kernel_name(key.id);
+  if (key.kind == Kind::kTransfer)
+    return std::string(analysis::name_of(static_cast<CopyKind>(key.id)));
+  return range_name(symbols, key.id, static_cast<NameId>(key.detail));
+}
+
+using Measures = std::map<Subject, Measure>;
+
+void add_durations(const analysis::Selection& selection, Measures& measures) {
+  std::map<Subject, Pool> pools;
+  for (const auto& [key, series] : SeriesReader().read(selection)) {
+    pools[{key.kind, series_name(selection.symbols(), key)}].add(series);
+    if (key.kind == Kind::kKernel) pools[{Kind::kTotal, kKernelTime}].add(series);
+    if (key.kind == Kind::kTransfer) pools[{Kind::kTotal, kTransferTime}].add(series);
+  }
+  for (const auto& [subject, pool] : pools) {
+    const bool total = subject.kind == Kind::kTotal;
+    Measure& measure = measures[subject];
+    measure.calls = pool.calls;
+    measure.on_host = total ? subject.name != kKernelTime : subject.kind != Kind::kKernel;
+    // A total with a part missing would pass for a speed-up.
+    if (total ? pool.timed_calls == pool.calls : pool.timed_calls != 0) {
+      measure.observation = pool.divided_by(total ? 1 : pool.timed_calls);
+    }
+  }
+}
+
+void add_wholes(const analysis::Selection& selection, Measures& measures) {
+  const analysis::Summaries summaries =
+      analysis::summarize(selection, kKernels | kCopies | kRanges);
+  for (const analysis::RangeSummary& range : summaries.ranges) {
+    const analysis::LaunchedWork& work = range.work;
+    if (range.calls == 0 || work.kernels + work.copies == 0) continue;
+    Measure& measure =
+        measures[{Kind::kRangeGpu, range_name(selection.symbols(), range.name, range.domain)}];
+    measure = {.calls = range.calls, .on_host = work.copy_ns > work.kernel_ns / 10};
+    if (work.untimed == 0) {
+      measure.observation = {static_cast<double>(work.gpu_ns().value_or(0)) /
+                             static_cast<double>(range.calls)};
+    }
+  }
+  // Collecting counters stretches both of the following, and a filter does not apply to them.
+  if ((selection.trace().kinds() & kMeasurements) != 0 || !selection.filter().empty()) return;
+  std::int64_t span_ns = 0;
+  for (const analysis::GpuBusy& gpu : summaries.gpus)
+    span_ns = std::max(span_ns, gpu.busy.extent_ns());
+  for (const auto& [name, ns] :
+       {std::pair(kGpuSpan, span_ns), std::pair(kRunTime, selection.trace().end_ns())}) {
+    if (ns > 0 && !measures.empty())
+      measures[{Kind::kTotal, name}] = {Observation{static_cast<double>(ns)}, 1, true};
+  }
+}
+
+void add_metrics(const analysis::Selection& selection, Measures& measures) {
+  for (const analysis::KernelMetrics& kernel : analysis::summarize_metrics(selection)) {
+    for (const analysis::MetricSummary& metric : kernel.metrics) {
+      Measure& measure = measures[{Kind::kMetric, std::string(kernel.kernel), metric.metric}];
+      measure = {.calls = metric.launches, .unit = metric.unit};
+      if (metric.values == 0) continue;
+      Observation& observation = measure.observation.emplace(Observation{metric.mean});
+      if (const auto n = static_cast<double>(metric.values); n >= 3 && metric.mean > 0) {
+        observation.error = std::sqrt(metric.squared_deviations / (n * (n - 1))) / metric.mean;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Measures measure_run(const analysis::Selection& selection) {
+  Measures measures;
+  add_durations(selection, measures);
+  add_wholes(selection, measures);
+  add_metrics(selection, measures);
+  return measures;
+}
+
+}  // namespace warpscope::compare

@@ -1,0 +1,235 @@
+#include "compare/presentation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ostream>
+
+#include "model/text.hpp"
+#include "report/safe_text.hpp"
+#include "report/short_name.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::compare {
+namespace {
+
+using report::Format;
+using report::Row;
+using report::Show;
+using report::Table;
+using report::Type;
+using report::Value;
+
+std::string percent_text(double fraction) {
+  std::string text = report::format_fixed(fraction * 100, 3);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text + "%";
+}
+
+/// Unlike its subject, this tells apart the rows about one kernel or range.
+std::string row_name(const Subject& subject) {
+  if (subject.kind == Kind::kMetric) return subject.metric + " of " + subject.name;
+  return subject.kind == Kind::kRangeGpu ? subject.name + " (GPU)" : subject.name;
+}
+
+/// People get a table for each kind.
+Table change_table(Kind kind) {
+  static constexpr std::array kTitles = {"Totals",
+                                         "Kernels, per launch",
+                                         "Transfers, per copy",
+                                         "Ranges, host time per call",
+                                         "Ranges, GPU time per call",
+                                         "Metrics, per launch"};
+  const bool metric = kind == Kind::kMetric;
+  return {.name = "rows",
+          .title = kTitles.at(static_cast<std::size_t>(kind)),
+          .columns = {{"name", "", Type::kText, Show::kData},
+                      {"kind", "", Type::kText, Show::kData},
+                      {"verdict", "Verdict", Type::kName},
+                      {"old", "Old", Type::kMeasure},
+                      {"new", "New", Type::kMeasure},
+                      {"unit", "", Type::kText, Show::kData},
+                      {"ratio", "Change", Type::kRatio},
+                      {"low", "From", Type::kRatio},
+                      {"high", "To", Type::kRatio},
+                      {"old_calls", "", Type::kNumber, Show::kData},
+                      {"new_calls", "", Type::kNumber, Show::kData},
+                      {"regression", "", Type::kFlag, Show::kData},
+                      {"subject", metric ? "Kernel" : "Name",
+                       metric || kind == Kind::kKernel ? Type::kKernel : Type::kText,
+                       metric ? Show::kGroup : Show::kAlways},
+                      {"metric", "Metric", Type::kText, metric ? Show::kAlways : Show::kData}}};
+}
+
+Row change_row(const Change& change) {
+  const auto& [kind, name, metric] = change.subject;
+  const auto bound = [&](double Interval::*which) {
+    return change.interval ? Value(*change.interval.*which) : Value();
+  };
+  return {row_name(change.subject),
+          name_of(kind),
+          name_of(change.verdict),
+          change.before.value,
+          change.after.value,
+          change.unit,
+          bound(&Interval::ratio),
+          bound(&Interval::low),
+          bound(&Interval::high),
+          change.before.calls,
+          change.after.calls,
+          change.regression,
+          name,
+          metric.empty() ? Value() : metric};
+}
+
+Table every_change(const Comparison& comparison) {
+  Table table = change_table(Kind::kTotal);
+  table.set_rows(comparison.changes.size(),
+                 [&](std::size_t i) { return change_row(comparison.changes[i]); });
+  return table;
+}
+
+std::vector<Table> tables_for_people(const Comparison& comparison, bool all) {
+  constexpr std::size_t kQuietRows = 8;
+  std::vector<Table> tables;
+  for (auto change = comparison.changes.begin(); change != comparison.changes.end();) {
+    const Kind kind = change->subject.kind;
+    std::vector<Row> rows;
+    std::size_t quiet = 0;
+    for (; change != comparison.changes.end() && change->subject.kind == kind; ++change) {
+      const bool changed = change->verdict != Verdict::kSame && change->verdict != Verdict::kUnsure;
+      if (all || changed || ++quiet <= kQuietRows) rows.push_back(change_row(*change));
+    }
+    Table& table = tables.emplace_back(change_table(kind));
+    table.set_rows(std::move(rows));
+    if (quiet > kQuietRows) {
+      table.notes = {"--all shows " + report::counted(quiet - kQuietRows, "more row") +
+                     " with no clear change."};
+    }
+  }
+  return tables;
+}
+
+Table difference_table(const Comparison& comparison) {
+  Table table{.name = "differences",
+              .title = "What else differed",
+              .columns = {{"what", "What", Type::kName},
+                          {"old", "Old"},
+                          {"new", "New"},
+                          {"subject", "Of", Type::kKernel}},
+              .if_empty = "nothing that was recorded"};
+  table.set_rows(comparison.differences.size(), [&](std::size_t i) -> Row {
+    const auto& [fact, before, after] = comparison.differences[i];
+    const auto cell = [](const std::string& text) { return text.empty() ? Value() : text; };
+    return {fact.what, cell(before), cell(after), cell(fact.subject)};
+  });
+  return table;
+}
+
+std::vector<std::string> notes_on_method(const Comparison& comparison) {
+  const Settings& settings = comparison.settings;
+  std::vector<std::string> notes = {
+      "Old has " + report::counted(comparison.old_runs, "run") + " and new " +
+      std::to_string(comparison.new_runs) +
+      ". Warm-up is left out. The intervals (From, To) hold together with " +
+      percent_text(settings.confidence) + " confidence, and \"same\" means within " +
+      percent_text(settings.tolerance()) + "."};
+  const std::string cure = " Record each side with `warpscope run --repeat 5 -o FOLDER`.";
+  const auto [fewest, most] = std::minmax(comparison.old_runs, comparison.new_runs);
+  if (most == 1) {
+    notes.push_back(
+        "One run a side shows little: it cannot tell how much runs vary, so the intervals rest on "
+        "an assumed spread." +
+        cure);
+  } else if (fewest == 1) {
+    notes.push_back("One side has a single run, and is assumed to vary as much as the other." +
+                    cure);
+  } else if (fewest < 4) {
+    notes.push_back("So few runs give wide intervals." + cure);
+  }
+  return notes;
+}
+
+std::string describe_regressions(const Comparison& comparison) {
+  constexpr std::size_t kNamed = 3;
+  std::vector<std::string> named;
+  std::size_t count = 0;
+  for (const Change& change : comparison.changes) {
+    if (!change.regression || !change.interval || ++count > kNamed) continue;
+    const Subject& subject = change.subject;
+    named.push_back((subject.kind == Kind::kKernel
+                         ? report::short_name(subject.name)
+                         : report::elide(report::printable(row_name(subject)), 60)) +
+                    " " + report::format_value(change.interval->ratio, Type::kRatio));
+  }
+  return join(named, ", ") +
+         (count > kNamed ? " and " + std::to_string(count - kNamed) + " more" : "");
+}
+
+/// Empty without a gate.
+std::string gate_sentence(const Comparison& comparison) {
+  const Settings& settings = comparison.settings;
+  if (!settings.fail_over) return "";
+  const std::string limit = percent_text(*settings.fail_over);
+  if (comparison.outcome == Outcome::kInvalid)
+    return "INVALID: these runs cannot pass the gate: " + join(comparison.problems, "; ") + ".";
+  if (comparison.outcome == Outcome::kFailed)
+    return "FAILED: slower by more than " + limit + ": " + describe_regressions(comparison) + ".";
+  const auto open = std::ranges::count_if(comparison.changes, [&](const Change& change) {
+    return change.gated && change.interval && change.interval->high > 1 + settings.tolerance();
+  });
+  return "PASSED: nothing is clearly slower by more than " + limit + "." +
+         (open == 0
+              ? ""
+              : " The noise leaves such a slowdown open in " + report::counted(open, "row") + ".");
+}
+
+std::vector<std::pair<std::string, std::string>> json_fields(const Comparison& comparison) {
+  static constexpr std::array kOutcomes = {"", "passed", "failed", "invalid"};
+  const Value gate = comparison.outcome == Outcome::kNoGate
+                         ? Value()
+                         : kOutcomes.at(static_cast<std::size_t>(comparison.outcome));
+  return {{"gate", report::json_value(gate)},
+          {"fail_over", report::json_value(comparison.settings.fail_over)},
+          {"confidence", report::json_value(comparison.settings.confidence)},
+          {"old_runs", std::to_string(comparison.old_runs)},
+          {"new_runs", std::to_string(comparison.new_runs)},
+          {"notes", report::json_strings(notes_on_method(comparison))},
+          {"problems", report::json_strings(comparison.problems)}};
+}
+
+}  // namespace
+
+void write_comparison(const Comparison& comparison, Format format, const report::Style& style,
+                      bool all, std::ostream& out, std::ostream& messages) {
+  const bool for_people = format == Format::kTable || format == Format::kMarkdown;
+  const std::string gate = gate_sentence(comparison);
+  report::Document document{for_people ? tables_for_people(comparison, all)
+                                       : std::vector{every_change(comparison)}};
+  if (format != Format::kCsv) document.tables.push_back(difference_table(comparison));
+  document.warnings = [&] {
+    std::vector<std::string> warnings = comparison.warnings;
+    if (gate.empty())
+      warnings.insert(warnings.end(), comparison.problems.begin(), comparison.problems.end());
+    return warnings;
+  };
+  document.json_fields = json_fields(comparison);
+
+  if (format == Format::kMarkdown && !gate.empty())
+    out << "**" << report::markdown_text(gate) << "**\n\n";
+  report::write_document(document, format, style, out, messages);
+  if (format == Format::kJson) return;
+  std::ostream& prose = for_people ? out : messages;
+  if (format == Format::kTable) out << '\n';
+  for (const std::string& note : notes_on_method(comparison)) {
+    if (format == Format::kMarkdown) {
+      out << '\n' << note << '\n';
+    } else {
+      report::write_paragraph("", note, prose, style);
+    }
+  }
+  if (format != Format::kMarkdown && !gate.empty())
+    report::write_paragraph("", gate, prose << '\n', style);
+}
+
+}  // namespace warpscope::compare

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <charconv>
+#include <iostream>
+
+#include "commands/view_options.hpp"
+#include "compare/presentation.hpp"
+#include "model/failure.hpp"
+#include "model/text.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+/// "5%" and "5" both give 0.05.
+std::optional<double> fraction(const Arguments& arguments, const std::string& name, double least,
+                               double below, const char* wanted) {
+  const std::optional<std::string> typed = arguments.get(name);
+  if (!typed) return std::nullopt;
+  std::string_view text = trim(*typed);
+  if (text.ends_with('%')) text.remove_suffix(1);
+  double percent = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), percent);
+  if (error != std::errc() || end != text.data() + text.size() ||
+      !(percent >= least && percent < below)) {
+    throw Failure("--" + name + " takes " + wanted + ", not '" + *typed + "'");
+  }
+  return percent / 100;
+}
+
+int run(const Arguments& arguments) {
+  if (arguments.operands.size() != 2) {
+    throw Failure("name two traces, or two folders of repeats: warpscope diff OLD NEW");
+  }
+  const report::Format format = report::parse_format(arguments.get("format").value_or("table"));
+  const report::Style style = parse_style(arguments);
+  const analysis::Filter filter = parse_filter(arguments);
+  compare::Settings settings;
+  settings.fail_over = fraction(arguments, "fail-over", 0, 1e6, "a percentage, such as 5%");
+  settings.confidence =
+      fraction(arguments, "confidence", 50, 100, "a percentage from 50 to under 100")
+          .value_or(settings.confidence);
+
+  const auto old_runs = compare::load_runs(arguments.operands[0], filter);
+  const auto new_runs = compare::load_runs(arguments.operands[1], filter);
+  const compare::Comparison comparison = compare::compare(old_runs, new_runs, settings);
+  compare::write_comparison(comparison, format, style, arguments.has("all"), std::cout, std::cerr);
+  if (comparison.outcome == compare::Outcome::kInvalid) {
+    throw Failure("the gate cannot judge these runs: " + comparison.problems.front());
+  }
+  return comparison.outcome == compare::Outcome::kFailed ? kExitRegression : 0;
+}
+
+Command command() {
+  std::vector<Option> options = {
+      {"--fail-over", "PERCENT", "Exit 1 for a real slowdown above this, 2 for unsound runs"},
+      {"--confidence", "PERCENT", "That all intervals hold at once (default 99)"},
+      {"--format", "FORMAT", "table (default), markdown, json or csv"},
+      {"--all", "", "Also show the small rows that did not clearly change"}};
+  std::ranges::copy(style_options(), std::back_inserter(options));
+  std::ranges::copy(filter_options(), std::back_inserter(options));
+  return {.name = "diff",
+          .order = 50,
+          .summary = "Compare two traces, or two folders of repeats, allowing for noise",
+          .usage = "OLD NEW",
+          .examples =
+              "  warpscope run --repeat 5 -o old ./app\n"
+              "  warpscope run --repeat 5 -o new ./app\n"
+              "  warpscope diff old new\n"
+              "  warpscope diff old new --fail-over 5% --format markdown",
+          .options = options,
+          .run = run};
+}
+
+const Registration kRegistration(command);
+
+}  // namespace
+}  // namespace warpscope::cli
