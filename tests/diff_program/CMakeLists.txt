@@ -1,0 +1,3 @@
+if(CMAKE_CUDA_COMPILER_LOADED)
+  warpscope_cuda_program(steps FOLDER tests/programs SOURCES steps.cu)
+endif()
