@@ -14,4 +14,4 @@ add_custom_command(OUTPUT ${generated}/page.cpp
 
 warpscope_library(warpscope_export FOLDERS . timeline perfetto sqlite html
   SOURCES ${generated}/perfetto_fields.hpp ${generated}/page.cpp
-  LINKS warpscope_report warpscope_metrics SQLite::SQLite3 ZLIB::ZLIB)
+  LINKS warpscope_advice warpscope_report warpscope_metrics SQLite::SQLite3 ZLIB::ZLIB)

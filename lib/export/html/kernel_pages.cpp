@@ -18,7 +18,8 @@ constexpr std::size_t kMaxRooflineKernels = 20;
 constexpr std::size_t kMaxSectionKernels = 500;
 
 /// The rows of one kernel in the sections report, as a table for each section.
-std::string kernel_json(report::Table table, const std::vector<report::Row>& rows) {
+std::string kernel_json(report::Table table, const std::vector<report::Row>& rows,
+                        const std::vector<advice::Verdict>& verdicts) {
   const auto cell = [&](const report::Row& row, const char* key) { return row[table.column(key)]; };
   for (const char* key : {"kernel", "section", "launches"}) {
     table.columns[table.column(key)].show = report::Show::kData;
@@ -35,11 +36,13 @@ std::string kernel_json(report::Table table, const std::vector<report::Row>& row
   const std::string name = *cell(rows[0], "kernel").text();
   const std::string launches =
       report::counted(*cell(rows[0], "launches").integer(), "launch", "launches");
+  const auto verdict = std::ranges::find(verdicts, name, &advice::Verdict::kernel);
   const bool measured = *cell(rows[0], "measured").flag();
   return json::object(
       {{"name", json::text(report::printable(name))},
        {"label", json::text(report::short_name(name, 100))},
        {"note", json::text(launches + (measured ? " with counters" : ", without counters"))},
+       {"verdict", json::text(verdict == verdicts.end() ? "" : report::printable(verdict->text))},
        {"sections", json::array(sections)}});
 }
 
@@ -87,20 +90,20 @@ bool cannot_be_drawn(const metrics::RooflinePoint& point) {
 
 }  // namespace
 
-std::string sections_json(report::Reports& reports) {
+std::string sections_json(report::Reports& reports, const std::vector<advice::Verdict>& verdicts) {
   const report::Table table = reports.get("sections");
   const std::size_t name = table.column("kernel");
   std::vector<std::string> kernels;
   std::vector<report::Row> rows;
   table.for_each_row([&](const report::Row& row) {
     if (!rows.empty() && rows[0][name] != row[name]) {
-      kernels.push_back(kernel_json(table, std::exchange(rows, {})));
+      kernels.push_back(kernel_json(table, std::exchange(rows, {}), verdicts));
     }
     rows.push_back(row);
     return kernels.size() < kMaxSectionKernels;
   });
   if (!rows.empty() && kernels.size() < kMaxSectionKernels)
-    kernels.push_back(kernel_json(table, rows));
+    kernels.push_back(kernel_json(table, rows, verdicts));
   return json::array(kernels);
 }
 

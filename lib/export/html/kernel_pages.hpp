@@ -3,12 +3,13 @@
 
 #include <string>
 
+#include "advice/advice.hpp"
 #include "report/reports.hpp"
 
 namespace warpscope::exports {
 
 /// KernelSections[]: those with counters first, then by their time.
-std::string sections_json(report::Reports& reports);
+std::string sections_json(report::Reports& reports, const std::vector<advice::Verdict>& verdicts);
 
 /// Roofline[]: one for each model of GPU, with each kernel's longest measured launch.
 std::string rooflines_json(const analysis::Selection& selection);

@@ -4,10 +4,12 @@
 #include <ctime>
 #include <set>
 
+#include "advice/advice.hpp"
 #include "export/html/kernel_pages.hpp"
 #include "export/html/table_json.hpp"
 #include "export/json_text.hpp"
 #include "report/reports.hpp"
+#include "report/short_name.hpp"
 #include "report/units.hpp"
 
 namespace warpscope::exports {
@@ -120,6 +122,22 @@ std::vector<std::string> tiles_of(report::Reports& reports) {
   return tiles;
 }
 
+std::string finding_json(const advice::Finding& finding) {
+  std::string subject = finding.is_kernel ? report::short_name(finding.subject) : finding.subject;
+  if (!finding.source.empty()) subject += ", hottest at " + finding.source;
+  const std::optional<double> saving_ns = finding.saving_ns;
+  return json::object(
+      {{"rule", json::text(finding.rule)},
+       {"subject", printable_json(subject)},
+       {"evidence", printable_json(finding.evidence)},
+       {"advice", printable_json(finding.advice)},
+       {"saving", json::text(saving_ns ? report::format_duration(*saving_ns) : "")}});
+}
+
+std::string step_json(const advice::NextStep& step) {
+  return json::array({printable_json(step.question), printable_json(step.command)});
+}
+
 std::vector<std::string> tables_of(report::Reports& reports) {
   std::vector<std::string> tables;
   for (const auto& [name, title] : kTabs) {
@@ -134,16 +152,22 @@ std::vector<std::string> tables_of(report::Reports& reports) {
 
 std::string overview_json(const analysis::Selection& selection, std::vector<std::string> remarks) {
   report::Reports reports(selection.trace(), selection.filter());
-  if (!selection.filter().empty()) {
-    remarks.emplace_back("This page was exported with a filter, and shows only part of the trace.");
+  advice::Advice advice;
+  if (selection.filter().empty()) {
+    advice = advice::advise(selection.trace());
+  } else {
+    remarks.emplace_back(
+        "This page was exported with a filter, so it shows only part of the trace, and no "
+        "findings.");
   }
   return json::object({{"command", printable_json(command_of(reports.trace()))},
                        {"facts", json::array(facts_of(reports), printable_json)},
                        {"tiles", json::array(tiles_of(reports))},
                        {"tables", json::array(tables_of(reports))},
-                       {"kernels", sections_json(reports)},
+                       {"kernels", sections_json(reports, advice.verdicts)},
                        {"rooflines", rooflines_json(selection)},
-                       {"findings", "[]"},
+                       {"findings", json::array(advice.findings, finding_json)},
+                       {"steps", json::array(advice.next_steps, step_json)},
                        {"remarks", json::array(remarks, printable_json)},
                        {"warnings", json::array(reports.warnings(), printable_json)}});
 }

@@ -46,7 +46,9 @@ export function byId(id) {
 /** @param {Pair[]} pairs */
 export function pairList(pairs) {
   const list = element("dl", "pairs");
-  for (const [label, text] of pairs) list.append(element("dt", "", label), element("dd", "", text));
+  for (const [label, text] of pairs) {
+    list.append(element("div", "", element("dt", "", label), element("dd", "", text)));
+  }
   return list;
 }
 

@@ -33,7 +33,17 @@ function findingCard({ rule, subject, evidence, advice, saving }) {
     "li",
     "",
     element("div", "", heading, element("p", "", evidence), element("p", "advice", advice)),
-    element("div", "saving", element("span", "label", "saves at most"), element("b", "", saving)),
+    saving &&
+      element("div", "saving", element("span", "label", "saves at most"), element("b", "", saving)),
+  );
+}
+
+/** @param {Pair} step */
+function stepCard([question, command]) {
+  return element(
+    "li",
+    "",
+    element("div", "", element("p", "muted", question), element("code", "", command)),
   );
 }
 
@@ -46,11 +56,13 @@ function sectionBrowser(kernels, finder) {
   const chooser = element("select", "", ...options);
   chooser.ariaLabel = "Kernel";
   const note = element("span", "muted");
+  const verdict = element("p", "verdict");
   const shown = element("div", "sections");
   const show = () => {
     const kernel = kernels[chooser.selectedIndex];
     chooser.title = clipText(kernel.name, 2000);
     note.textContent = kernel.note;
+    verdict.textContent = kernel.verdict;
     shown.replaceChildren(
       ...kernel.sections.map((table) =>
         element("section", "", element("h3", "", table.title), sortableTable(table, finder)),
@@ -59,7 +71,7 @@ function sectionBrowser(kernels, finder) {
   };
   chooser.addEventListener("change", show);
   show();
-  return element("div", "", element("div", "chooser", chooser, note), shown);
+  return element("div", "", element("div", "chooser", chooser, note), verdict, shown);
 }
 
 /**
@@ -67,15 +79,17 @@ function sectionBrowser(kernels, finder) {
  * @param {Overview} overview
  * @param {Finder} finder
  */
-export function showReports({ findings, tables, kernels, rooflines }, finder) {
+export function showReports({ findings, steps, tables, kernels, rooflines }, finder) {
   /** @type {[string, () => Node][]} */
   const tabs = tables.map((table) => [table.title, () => sortableTable(table, finder)]);
   if (kernels.length > 0)
     tabs.splice(1, 0, ["Kernel sections", () => sectionBrowser(kernels, finder)]);
   if (rooflines.length > 0)
     tabs.splice(2, 0, ["Roofline", () => element("div", "", ...rooflines.map(rooflineChart))]);
-  if (findings.length > 0)
-    tabs.unshift(["Findings", () => element("ol", "findings", ...findings.map(findingCard))]);
+  if (findings.length > 0) {
+    const cards = () => [...findings.map(findingCard), ...steps.map(stepCard)];
+    tabs.unshift(["Findings", () => element("ol", "findings", ...cards())]);
+  }
 
   const buttons = tabs.map(([title, build]) => {
     const tab = button("", title, () => {

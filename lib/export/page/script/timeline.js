@@ -40,7 +40,10 @@ function connectSearch(box, view) {
   box.addEventListener("input", update);
   box.addEventListener("keydown", (event) => {
     if (event.key === "Enter") step(event.shiftKey ? -1 : 1);
-    if (event.key === "Escape") byId("tracks").focus();
+    if (event.key !== "Escape") return;
+    box.value = "";
+    update();
+    byId("tracks").focus();
   });
   byId("previous").addEventListener("click", () => step(-1));
   byId("next").addEventListener("click", () => step(1));

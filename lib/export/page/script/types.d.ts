@@ -23,6 +23,7 @@ interface Finding {
   subject: string;
   evidence: string;
   advice: string;
+  /** Empty if the time was not measured. */
   saving: string;
 }
 
@@ -30,6 +31,7 @@ interface KernelSections {
   name: string;
   label: string;
   note: string;
+  verdict: string;
   sections: TableData[];
 }
 
@@ -47,6 +49,8 @@ interface Overview {
   warnings: string[];
   remarks: string[];
   findings: Finding[];
+  /** Questions that the trace leaves open, each with the command that would settle it. */
+  steps: Pair[];
   tables: TableData[];
   kernels: KernelSections[];
   rooflines: Roofline[];

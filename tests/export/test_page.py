@@ -1,0 +1,235 @@
+"""The HTML export, used in a real browser."""
+
+import unittest
+
+from export.browser import CHROMIUM, SHIFT, Browser
+from export.samples import MARKUP, SCALE, US, SampleCase
+
+LABEL_WIDTH = 210
+
+
+@unittest.skipUnless(CHROMIUM, "Chromium is not installed")
+class Page(SampleCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = Browser(height=1100)
+        cls.addClassCleanup(cls.browser.close)
+
+    def tearDown(self):
+        self.browser.settle()
+        problems, self.browser.problems = self.browser.problems, []
+        self.assertEqual(problems, [])
+
+    def open(self, *samples, window_us=None, options=()):
+        self.page = self.folder / "page.html"
+        self.warpscope("export", *map(self.sample, samples), "-f", "-o", self.page, *options)
+        fragment = "#{}-{}".format(*(us * US for us in window_us)) if window_us else ""
+        self.assertEqual(self.browser.open(self.page, fragment), "ready")
+
+    def text(self, selector):
+        return " ".join(self.browser.texts(selector))
+
+    def pairs(self, holder):
+        labels, values = (self.browser.texts(f"{holder} {tag}") for tag in ("dt", "dd"))
+        return dict(zip(labels, values, strict=True))
+
+    def window_us(self):
+        """The times that are shown, from the address, once that has caught up."""
+        self.browser.evaluate("new Promise(resolve => setTimeout(resolve, 400))")
+        return [round(int(ns) / US) for ns in self.browser.evaluate("location.hash")[1:].split("-")]
+
+    def x_at(self, share):
+        box = self.browser.box("#tracks")
+        return box["left"] + LABEL_WIDTH + share * (box["width"] - LABEL_WIDTH)
+
+    def hover_until(self, wanted, share=0.5):
+        """Moves the pointer down the timeline until the tooltip has the text."""
+        box, x = self.browser.box("#tracks"), self.x_at(share)
+        for y in range(int(box["top"]), int(box["bottom"]), 14):
+            self.browser.mouse("mouseMoved", x, y)
+            if wanted in self.text("#tooltip:not([hidden])"):
+                return x, y
+        self.fail(f"no tooltip has {wanted!r}")
+
+    def color_at(self, x, y):
+        box = self.browser.box("#tracks")
+        return self.browser.evaluate(f"""{{
+            const pixel = new OffscreenCanvas(1, 1).getContext("2d");
+            pixel.drawImage(tracks, {round(box["left"] - x)}, {round(box["top"] - y)});
+            [...pixel.getImageData(0, 0, 1, 1).data];
+        }}""")
+
+    def search(self, query):
+        self.browser.keys("/", *query)
+
+    def column(self, number):
+        return self.browser.texts(f"#report td:nth-child({number})")
+
+    def test_it_loads_nothing_but_itself_and_shows_the_totals(self):
+        self.browser.requests.clear()
+        self.open("steps")
+        loaded = [url for url in self.browser.requests if not url.startswith("data:")]
+        self.assertEqual(loaded, [self.page.resolve().as_uri()])
+        self.assertEqual(self.text("#notices li"), "")
+        self.assertIn("24 launches", self.text("#tiles"))
+        # Of 10,193 us: 3,045 in kernels, 1,020 in copies, 110 in the graph and 3 in the memset.
+        self.assertIn("41.0%", self.text("#tiles"))
+
+    def test_the_wheel_zooms_about_the_pointer(self):
+        self.open("steps", window_us=(2000, 10_000))
+        y = self.browser.box("#tracks")["top"] + 100
+        self.browser.mouse("mouseWheel", self.x_at(0.25), y, deltaX=0, deltaY=-400)
+        self.browser.settle()
+        start, end = self.window_us()
+        self.assertLess(end - start, 4000)
+        self.assertAlmostEqual(start + (end - start) / 4, 4000, delta=15)
+
+    def test_dragging_pans_and_with_shift_zooms_to_a_span(self):
+        self.open("steps", window_us=(2000, 6000))
+        y, quarter = self.browser.box("#tracks")["top"] + 100, self.x_at(0.25) - self.x_at(0)
+        self.browser.drag(self.x_at(0.5), y, -quarter)
+        self.assertEqual(self.window_us(), [3000, 7000])
+        self.browser.drag(self.x_at(0.5), y, quarter, SHIFT)
+        self.assertEqual(self.window_us(), [5000, 6000])
+
+    def test_keys_zoom_and_pan_within_the_run(self):
+        self.open("steps", window_us=(3000, 6000))
+        self.browser.keys("w")
+        self.assertEqual(self.window_us(), [3500, 5500])
+        self.browser.keys(*"a" * 30)
+        self.assertEqual(self.window_us(), [0, 2000])
+        self.browser.keys("0")
+        self.assertEqual(self.window_us(), [0, 12_000])
+
+    def test_a_click_shows_the_launch_and_leads_to_its_call_and_back(self):
+        self.open("steps", window_us=(4000, 4400))
+        self.browser.click(*self.hover_until("demo::scale"))
+        details = self.pairs("#details")
+        self.assertEqual((details["start"], details["duration"]), ("4.130000 ms", "203 us"))
+        self.assertEqual((details["grid"], details["block"]), ("4096x1x1", "256x1x1"))
+        self.assertEqual(self.browser.texts("#details .ranges li"), ["step", "forward"])
+        self.assertEqual(self.text("#details code"), SCALE)
+        self.browser.press_button("cudaLaunchKernel")
+        self.assertEqual(self.pairs("#details")["start"], "4.110000 ms")
+        self.assertEqual(self.text("#details .links li"), "demo::scale<float> 20 us later")
+
+    def test_a_call_links_to_all_its_work_and_only_in_its_process(self):
+        self.open("steps", "other-host")
+        self.search("graphl")
+        self.browser.keys("Enter")
+        self.assertEqual(self.browser.texts("#details .links button"), ["node"] * 3)
+        self.browser.keys("Escape")
+        self.search("dtoh")
+        self.browser.keys("Enter")
+        self.assertEqual(self.pairs("#details")["start"], "21.460000 ms")
+        self.assertEqual(self.text("#details .links li"), "cudaMemcpyAsync 250 us earlier")
+
+    def test_ranges_have_their_own_colour_and_dim_during_a_search(self):
+        self.open("steps", window_us=(4500, 4700))
+        x, y = self.hover_until("step", share=0.53)
+        colors = [self.color_at(x, y + nudge) for nudge in (-2, 2)]
+        self.assertIn([0x76, 0xB9, 0x00, 255], colors)
+        self.search("reduce")
+        self.assertLess(self.color_at(x, y)[3], 128)
+
+    def test_search_steps_through_matches_in_time_and_wraps(self):
+        self.open("steps", window_us=(8500, 9000))
+        self.search("REDUCE")
+        self.assertEqual(self.text("#matches"), "10 matches")
+        starts = []
+        for modifiers in 0, 0, 0, SHIFT:
+            self.browser.keys("Enter", modifiers=modifiers)
+            starts.append(self.pairs("#details")["start"].removesuffix("0000 ms"))
+        self.assertEqual(starts, ["9.35", "10.35", "1.35", "10.35"])
+
+    def test_curves_give_their_value_and_gaps_give_none(self):
+        self.open("steps", window_us=(4150, 6150))
+        for share, name, value in [
+            (0.05, "GPU busy", "100%"),
+            (0.3, "GPU busy", "0%"),
+            (0.05, "SM active", "80%"),
+            (0.6, "SM active", "not measured"),
+            (0.5, "Memory allocated", "12 MiB"),
+        ]:
+            self.hover_until(name, share)
+            self.assertEqual(self.pairs("#tooltip"), {name: value})
+
+    def test_overlapping_kernels_count_once_in_the_busy_curve(self):
+        self.open("steps", window_us=(11_055, 11_065))
+        self.hover_until("GPU busy")
+        self.assertEqual(self.pairs("#tooltip"), {"GPU busy": "100%"})
+
+    def test_tables_sort_by_value_and_their_names_lead_to_the_timeline(self):
+        self.open("steps")
+        self.browser.press_button("Kernels")
+        self.browser.press_button("Total")
+        self.assertEqual(self.column(1), ["demo::scale<float>", "reduce", "node", "lost"])
+        self.browser.press_button("Total")
+        self.assertEqual(self.column(1), ["lost", "node", "reduce", "demo::scale<float>"])
+        self.browser.press_button("node")
+        self.assertEqual(self.pairs("#details")["graph"], "2")
+
+    def test_counters_show_by_launch_by_section_and_on_the_roofline(self):
+        self.open("counters")
+        self.search("scale")
+        self.browser.keys("Enter", "Enter")
+        self.assertEqual(self.pairs("#details")["Global Load Efficiency"], "12.50 %")
+        self.browser.press_button("Kernel sections")
+        self.assertIn("2 launches with counters", self.text("#report"))
+        self.assertLessEqual({"Launch", "Roofline"}, set(self.browser.texts("#report h3")))
+        self.browser.press_button("Roofline")
+        self.assertEqual(len(self.browser.texts("#report circle")), 2)
+        self.assertIn("20 TFLOP/s at 36.4 FLOP/B", self.text("#report .legend"))  # 2e13 / 2^39
+        self.browser.press_button("Source lines")
+        self.assertIn("scale.cu:12", self.text("#report"))
+
+    def test_the_findings_are_those_of_advise(self):
+        self.open("steps")
+        findings = self.json("advise", self.sample("steps"))["findings"]
+        self.assertTrue(findings)
+        self.assertEqual(self.browser.texts(".findings .rule"), [f["rule"] for f in findings])
+
+    def test_hostile_names_stay_text_and_loss_is_told_first(self):
+        self.open("hostile")
+        self.assertNotIn("onerror", self.page.read_text())
+        self.assertIn("cut short", self.browser.texts("#notices .warning")[0])
+        self.assertLess(self.browser.box("#notices")["bottom"], self.browser.box("#tiles")["top"])
+        self.assertEqual(self.text("h1"), MARKUP)
+        self.search("img")
+        self.browser.keys("Enter", "Enter")
+        self.assertEqual(self.text("#details h3"), MARKUP)
+        self.hover_until(MARKUP)
+        for tab in self.browser.texts("#tabs button"):
+            self.browser.press_button(tab)
+            self.assertEqual(self.browser.texts("img"), [])
+        self.assertIsNone(self.browser.evaluate("window.broken"))
+
+    def test_beyond_its_limit_it_merges_short_events_and_says_so(self):
+        self.open("many", window_us=(80_000, 82_000), options=("--max-events", "5000"))
+        self.assertIn("The trace has 44,001 events", self.text("#notices"))
+        self.assertIn("40,001 launches", self.text("#tiles"))
+        self.search("short")
+        self.browser.keys("Enter")
+        count = int(self.text("#details h3").split()[0])
+        self.assertGreaterEqual(count, 44_001 // 5000)
+        details = self.pairs("#details")
+        self.assertEqual(
+            (details["span"], details["busy for"]), (f"{4 * count - 3} us", f"{count} us")
+        )
+        self.browser.keys("Escape")
+        self.search("long")
+        self.browser.keys("Enter")
+        self.assertEqual(self.pairs("#details")["duration"], "10 ms")
+
+    def test_a_trace_without_records_opens(self):
+        self.open("empty")
+        self.browser.keys("w", "f", "/", "x", "Enter")
+        self.assertEqual(self.text("#matches"), "0 matches")
+
+    def test_a_page_that_was_cut_short_says_so(self):
+        self.open("steps")
+        self.page.write_bytes(self.page.read_bytes()[:-300])
+        self.assertEqual(self.browser.open(self.page), "failed")
+        self.assertIn("cut short", self.text("#notices"))
+        self.browser.settle()
+        self.browser.problems.clear()
