@@ -127,6 +127,7 @@ std::string format_cell(const std::vector<Column>& columns, const Row& row, std:
     if (columns[i].key == (number ? "unit" : "text") && row[i].text() != nullptr)
       words = *row[i].text();
   }
+  if (number && words == "ns") return format_duration(*number);
   return printable(number ? metrics::readable(number, words).text() : words);
 }
 

@@ -1,0 +1,2 @@
+warpscope_unit_tests(compare warpscope_compare)
+warpscope_python_tests(compare)

@@ -1,0 +1,8 @@
+warpscope_unit_tests(report warpscope_report)
+set_tests_properties(report PROPERTIES LABELS sanitized)
+warpscope_python_tests(report)
+
+add_executable(script_trace script_trace.cpp)
+warpscope_configure(script_trace)
+set_target_properties(script_trace PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_link_libraries(script_trace PRIVATE warpscope_test_support)
