@@ -70,7 +70,8 @@ def mark_of(unit: Unit, build: Path, version: str) -> Path:
 
 
 def passes(unit: Unit, build: Path, mark: Path) -> bool:
-    command: list[str | Path] = ["clang-tidy", "--quiet", "-p", build, unit.file]
+    gcc_flags = "--extra-arg=-Wno-unknown-warning-option"
+    command: list[str | Path] = ["clang-tidy", "--quiet", gcc_flags, "-p", build, unit.file]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
@@ -97,7 +98,9 @@ def main() -> int:
     due.sort(key=lambda pair: -len(pair[0].inputs))  # The slowest first, so that none ends alone.
     with ThreadPoolExecutor(arguments.jobs) as pool:
         failed = list(pool.map(lambda pair: passes(pair[0], build, pair[1]), due)).count(False)
-    print(f"clang-tidy: {len(units)} files, {len(units) - len(due)} unchanged, {failed} with faults")
+    print(
+        f"clang-tidy: {len(units)} files, {len(units) - len(due)} unchanged, {failed} with faults"
+    )
     return 1 if failed else 0
 
 
