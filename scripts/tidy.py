@@ -3,6 +3,10 @@
 
 A file that passed is not checked again until it, a header it includes, its flags, the settings or
 clang-tidy changes. Passes are remembered by content, so a fresh clone benefits too.
+
+Nearly all of clang-tidy's time goes into the standard headers, so a folder's files are checked
+together. That can fail for no fault of theirs, as when two use the same private name, so only a
+file that fails by itself counts.
 """
 
 import argparse
@@ -10,23 +14,28 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1]
+SETTINGS = SOURCE / ".clang-tidy"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpscope" / "tidy"
+FILES_TOGETHER = 12
 
 
 @dataclass
 class Unit:
     file: Path
-    command: str
-    inputs: list[Path]
-    """The file and its headers; none if it has not been compiled."""
+    flags: tuple[str, ...]
+    mark: Path | None
+    """Exists once the file has passed. None if it was never compiled: its headers are unknown."""
 
 
 def output_of(*command: str | Path) -> str:
@@ -42,66 +51,87 @@ def inputs_by_object(build: Path) -> dict[str, list[Path]]:
     return inputs
 
 
-def find_units(build: Path, under: list[Path]) -> list[Unit]:
-    inputs = inputs_by_object(build)
-    units: dict[Path, Unit] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        if file.suffix not in (".c", ".cpp") or file.is_relative_to(build):
-            continue
-        if any(file.is_relative_to(folder.resolve()) for folder in under):
-            words = shlex.split(entry["command"])
-            object_file = words[words.index("-o") + 1]
-            units.setdefault(file, Unit(file, entry["command"], inputs.get(object_file, [])))
-    return list(units.values())
-
-
 @functools.cache
 def digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.exists() else ""
 
 
-def mark_of(unit: Unit, build: Path, version: str) -> Path:
-    """The file whose existence says that this unit has passed."""
-    command = unit.command.replace(str(build), "").replace(str(SOURCE), "")
-    settings = [folder / ".clang-tidy" for folder in unit.file.parents]
-    parts = [version, command, *filter(None, map(digest, settings + unit.inputs))]
-    return PASSES / hashlib.sha256("\n".join(parts).encode()).hexdigest()
+def find_units(build: Path, under: list[Path]) -> list[Unit]:
+    inputs = inputs_by_object(build)
+    version = output_of("clang-tidy", "--version")
+    units: dict[Path, Unit] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        if file.suffix not in (".c", ".cpp") or file.is_relative_to(build):
+            continue
+        if not any(file.is_relative_to(folder.resolve()) for folder in under):
+            continue
+        _compiler, *flags, _o, object_file, _c, _source = shlex.split(entry["command"])
+        unit = units.setdefault(file, Unit(file, tuple(flags), None))
+        if object_file in inputs and unit.mark is None:
+            portable = shlex.join(unit.flags).replace(str(build), "").replace(str(SOURCE), "")
+            parts = [version, portable, *map(digest, [SETTINGS, *inputs[object_file]])]
+            unit.mark = PASSES / hashlib.sha256("\n".join(parts).encode()).hexdigest()
+    return list(units.values())
 
 
-def passes(unit: Unit, build: Path, mark: Path) -> bool:
-    gcc_flags = "--extra-arg=-Wno-unknown-warning-option"
-    command: list[str | Path] = ["clang-tidy", "--quiet", gcc_flags, "-p", build, unit.file]
-    done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode != 0:
-        print(done.stdout + done.stderr, flush=True)
-    elif unit.inputs:
-        mark.touch()
-    return done.returncode == 0
+def in_groups(units: list[Unit]) -> list[list[Unit]]:
+    """Largest first, so that no job is left to end alone."""
+    alike = defaultdict(list)
+    for unit in units:
+        alike[unit.file.parent, unit.file.suffix, unit.flags].append(unit)
+    groups = []
+    for files in alike.values():
+        count = -(-len(files) // FILES_TOGETHER)
+        groups += [files[first::count] for first in range(count)]
+    return sorted(groups, key=len, reverse=True)
+
+
+def findings_in(group: list[Unit]) -> str | None:
+    with tempfile.NamedTemporaryFile("w", suffix=group[0].file.suffix) as joined:
+        joined.writelines(f'#include "{unit.file}"  // NOLINT\n' for unit in group)
+        joined.flush()
+        file = joined.name if len(group) > 1 else str(group[0].file)
+        command = ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", file, "--"]
+        flags = [*group[0].flags, "-Wno-unknown-warning-option"]
+        done = subprocess.run(command + flags, capture_output=True, text=True)
+    return None if done.returncode == 0 else done.stdout + done.stderr
+
+
+def count_faulty(group: list[Unit]) -> int:
+    findings = findings_in(group)
+    if findings is None:
+        for unit in group:
+            if unit.mark:
+                unit.mark.touch()
+        return 0
+    if len(group) == 1:
+        print(findings, flush=True)
+        return 1
+    blamed = re.findall(r"(?m)^(.*?):\d+:\d+: error:", findings)
+    suspects = [unit for unit in group if str(unit.file) in blamed]
+    rest = [unit for unit in group if unit not in suspects]
+    if not suspects or not rest:
+        return sum(count_faulty([unit]) for unit in group)
+    return count_faulty(rest) + count_faulty(suspects)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("paths", type=Path, nargs="*", default=[SOURCE], help="only these")
     parser.add_argument("--jobs", "-j", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
-    build = arguments.build.resolve()
-    units = find_units(build, arguments.paths)
+    units = find_units(arguments.build.resolve(), arguments.paths)
     if not units:
         parser.error("no source file matches")
 
     PASSES.mkdir(parents=True, exist_ok=True)
-    version = output_of("clang-tidy", "--version")
-    marked = [(unit, mark_of(unit, build, version)) for unit in units]
-    due = [(unit, mark) for unit, mark in marked if not mark.exists()]
-    due.sort(key=lambda pair: -len(pair[0].inputs))  # The slowest first, so that none ends alone.
+    due = [unit for unit in units if unit.mark is None or not unit.mark.exists()]
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        failed = list(pool.map(lambda pair: passes(pair[0], build, pair[1]), due)).count(False)
-    print(
-        f"clang-tidy: {len(units)} files, {len(units) - len(due)} unchanged, {failed} with faults"
-    )
-    return 1 if failed else 0
+        faulty = sum(pool.map(count_faulty, in_groups(due)))
+    print(f"clang-tidy: {len(units)} files, {len(units) - len(due)} unchanged, {faulty} faulty")
+    return 1 if faulty else 0
 
 
 if __name__ == "__main__":
