@@ -10,6 +10,12 @@ Value::Value(double number) {
   if (std::isfinite(number)) value_ = number;
 }
 
+Value::Value(const Value&) = default;
+Value::Value(Value&&) noexcept = default;
+Value& Value::operator=(const Value&) = default;
+Value& Value::operator=(Value&&) noexcept = default;
+Value::~Value() = default;
+
 std::optional<double> Value::number() const {
   if (const std::int64_t* whole = integer()) return static_cast<double>(*whole);
   if (const double* real = std::get_if<double>(&value_)) return *real;

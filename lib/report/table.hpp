@@ -67,6 +67,13 @@ class Value {
   template <class Inner>
   Value(const std::optional<Inner>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
 
+  // Out of line: inlined into every row they are slow to compile, and GCC 12 warns falsely.
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  Value& operator=(const Value& other);
+  Value& operator=(Value&& other) noexcept;
+  ~Value();
+
   bool null() const { return value_.index() == 0; }
   /// Each is a null pointer unless the value has that type.
   const bool* flag() const { return std::get_if<bool>(&value_); }
