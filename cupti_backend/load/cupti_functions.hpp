@@ -8,7 +8,7 @@
   X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) \
   X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(ActivitySetAttribute) \
   X(ActivityConfigureUnifiedMemoryCounter) \
-  X(ProfilerInitialize) X(ProfilerDeviceSupported) X(ProfilerGetCounterAvailability) \
+  X(ProfilerInitialize) X(ProfilerDeviceSupported)  \
   X(DeviceGetChipName) \
   X(ProfilerHostInitialize) X(ProfilerHostDeinitialize) X(ProfilerHostGetSupportedChips) \
   X(ProfilerHostGetBaseMetrics) X(ProfilerHostGetSubMetrics) X(ProfilerHostGetMetricProperties) \

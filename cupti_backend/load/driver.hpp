@@ -9,23 +9,22 @@
 namespace warpscope::cupti {
 
 // X(member, exported symbol). The members are not named after cuda.h's, which are often macros.
-#define WARPSCOPE_DRIVER_FUNCTIONS(X)              \
-  X(init, cuInit)                                  \
-  X(version, cuDriverGetVersion)                   \
-  X(error_name, cuGetErrorName)                    \
-  X(device_count, cuDeviceGetCount)                \
-  X(device, cuDeviceGet)                           \
-  X(device_name, cuDeviceGetName)                  \
-  X(device_uuid, cuDeviceGetUuid_v2)               \
-  X(device_attribute, cuDeviceGetAttribute)        \
-  X(device_memory, cuDeviceTotalMem_v2)            \
-  X(current_context, cuCtxGetCurrent)              \
-  X(push_context, cuCtxPushCurrent_v2)             \
-  X(pop_context, cuCtxPopCurrent_v2)               \
-  X(synchronize, cuCtxSynchronize)                 \
-  X(retain_primary, cuDevicePrimaryCtxRetain)      \
-  X(release_primary, cuDevicePrimaryCtxRelease_v2) \
-  X(stream_is_capturing, cuStreamIsCapturing)
+#define WARPSCOPE_DRIVER_FUNCTIONS(X)         \
+  X(init, cuInit)                             \
+  X(version, cuDriverGetVersion)              \
+  X(error_name, cuGetErrorName)               \
+  X(device_count, cuDeviceGetCount)           \
+  X(device, cuDeviceGet)                      \
+  X(device_name, cuDeviceGetName)             \
+  X(device_uuid, cuDeviceGetUuid_v2)          \
+  X(device_attribute, cuDeviceGetAttribute)   \
+  X(device_memory, cuDeviceTotalMem_v2)       \
+  X(current_context, cuCtxGetCurrent)         \
+  X(push_context, cuCtxPushCurrent_v2)        \
+  X(pop_context, cuCtxPopCurrent_v2)          \
+  X(synchronize, cuCtxSynchronize)            \
+  X(retain_primary, cuDevicePrimaryCtxRetain) \
+  X(primary_state, cuDevicePrimaryCtxGetState)
 
 /// libcuda.so.1, loaded at run time and never unloaded.
 struct Driver {

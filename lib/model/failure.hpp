@@ -11,4 +11,16 @@ class Failure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A call that makes no sense in the present state, such as a second session.
+class Misuse : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+/// The driver, a GPU or CUPTI is missing or unusable.
+class NoGpu : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 }  // namespace warpscope

@@ -4,7 +4,10 @@
 
 #include <array>
 #include <cerrno>
+#include <charconv>
+#include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <system_error>
 
@@ -28,6 +31,25 @@ std::string host_name() {
   std::array<char, 256> name{};
   gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::optional<std::int32_t> process_rank() {
+  // The innermost launcher first: torchrun may itself run under mpirun or srun.
+  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                               "MV2_COMM_WORLD_RANK", "SLURM_PROCID"}) {
+    const char* text = std::getenv(variable);
+    if (text == nullptr) continue;
+    std::int32_t rank = 0;
+    const auto [rest, error] = std::from_chars(text, text + std::strlen(text), rank);
+    if (error == std::errc() && *rest == '\0' && rank >= 0) return rank;
+  }
+  return std::nullopt;
+}
+
+std::string absolute_path(const std::string& path) {
+  std::array<char, PATH_MAX> folder{};
+  if (path.starts_with('/') || getcwd(folder.data(), folder.size()) == nullptr) return path;
+  return std::string(folder.data()) + "/" + path;
 }
 
 std::string expand_file_name(const std::string& pattern) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace warpscope {
@@ -9,6 +10,10 @@ namespace warpscope {
 std::int64_t realtime_ns();
 std::int64_t monotonic_ns();
 std::string host_name();
+/// The rank that MPI, Slurm or torchrun gave this process.
+std::optional<std::int32_t> process_rank();
+/// `path` as seen from the present working directory.
+std::string absolute_path(const std::string& path);
 
 /// Replaces %p (the pid), %h (the host), %q{VAR} and %%. Throws Failure for any other use of %,
 /// and for a variable that is not set.

@@ -27,6 +27,8 @@ struct RunResult {
   /// Absolute. Empty if the program could not start, which has been reported on stderr.
   std::string trace_path;
   std::uint32_t pid = 0;
+  /// Whether the user asked the program to end, as with Ctrl-C.
+  bool interrupted = false;
 };
 
 /// Passes on stdin, stdout and signals, and prints no summary. Throws Failure for a bad option,

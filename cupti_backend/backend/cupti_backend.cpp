@@ -1,0 +1,295 @@
+// Puts the tracer, the counters and the samplers behind the Backend interface.
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "cupti_backend/backend/tracer.hpp"
+#include "cupti_backend/counters/counter_observer.hpp"
+#include "cupti_backend/counters/region_probe.hpp"
+#include "cupti_backend/sampling/gpu_monitor.hpp"
+#include "cupti_backend/sampling/samplers.hpp"
+
+namespace warpscope::cupti {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Finishing counters or samples waits for the GPU, so it gets little time if the GPU is stuck.
+constexpr auto kFinishPatience = 120s;
+constexpr auto kFinishPatienceIfBusy = 2s;
+constexpr auto kMonitorPatience = 2s;
+/// A release of the primary context is seldom the last, and must not become a synchronisation.
+constexpr auto kReleasePatience = 20ms;
+
+class CuptiBackend final : public Backend, private Lifecycle {
+ public:
+  explicit CuptiBackend(EventSink& sink) : cuda_(sink) {}
+
+  void check_metrics(const RecordingOptions& options) override {
+    initialize_cuda();
+    try {
+      cuda_.chip(0);
+    } catch (const CuptiError&) {
+      return;  // denied counters are no mistake of the caller's, and are noted at the first launch
+    }
+    counters_.setup(0, metric_request(options));
+  }
+
+  void start(const RecordingOptions& options, std::shared_ptr<MemoryBudget> budget,
+             bool cuda_is_starting) override {
+    tracer_.attach_recording(options, std::move(budget));
+    drain_timeout_ns_ = options.drain_timeout_ns;
+    auto monitor = std::make_shared<GpuMonitor>(cuda_, options.conditions, nvml_);
+    if (!cuda_is_starting) note_existing_contexts(*monitor);
+    {
+      const std::lock_guard lock(mutex_);
+      monitor_ = std::move(monitor);
+    }
+    try {
+      std::shared_ptr<LaunchObserver> observer = make_observer(options);
+      if (observer) counters_.release(nullptr);
+      callbacks().recording_observer.exchange(std::move(observer));
+    } catch (const Failure& failure) {
+      cuda_.sink.note({"counters-unavailable", std::string(failure.what()) + ". Tracing goes on"});
+    }
+  }
+
+  void set_active(bool active) override {
+    try {
+      tracer_.set_recording_active(active);
+    } catch (const Failure& failure) {
+      cuda_.sink.note({"no-gpu-tracing", std::string("GPU work is not recorded: ") +
+                                             failure.what() + ". See `warpscope doctor`"});
+    }
+    if (const auto current = monitor()) current->set_active(active);
+    if (!active) callbacks().recording_observer.tell(&LaunchObserver::pause);
+  }
+
+  void step(bool begins) override {
+    if (begins && !callbacks().recording_active) return;
+    callbacks().recording_observer.tell(&LaunchObserver::step, begins);
+  }
+
+  void drain(Deadline deadline) override { tracer_.drain(deadline); }
+
+  void stop(Deadline deadline, bool process_exits) override {
+    if (process_exits) {
+      thread_calls.runs_exit_handlers = true;
+      callbacks().exiting = true;
+    }
+    const bool idle = tracer_.drain(deadline);
+    finish_observer(idle);
+    stop_monitor();
+    if (!process_exits) return tracer_.detach_recording(deadline);
+    tracer_.stop_periodic_flushes();
+    tracer_.drain(std::min(deadline, after(50ms)));
+    tracer_.force_out();
+    // Also a barrier: no flush may be under way while CUPTI is torn down.
+    tracer_.call([] {}, after(1s));
+    late_deadline_ = idle ? std::nullopt : std::optional(deadline);
+  }
+
+  void collect() override { tracer_.buffers.collect(); }
+  void decode(RecordOutput& output) override { tracer_.buffers.decode(output); }
+
+  std::optional<std::uint32_t> object_id(LabelKind kind, void* handle) override {
+    if (!monitor() || tracer_.dead()) return std::nullopt;
+    const OwnCalls own_calls;
+    std::uint32_t id = 0;
+    const CUptiResult result =
+        kind == LabelKind::kContext
+            ? cuda_.cupti.GetContextId(static_cast<CUcontext>(handle), &id)
+            : cuda_.cupti.GetStreamIdEx(stream_context(handle), static_cast<CUstream>(handle), 0,
+                                        &id);
+    return result == CUPTI_SUCCESS ? std::optional(id) : std::nullopt;
+  }
+
+  std::unique_ptr<Probe> probe(const ProbeRequest& request) override {
+    initialize_cuda();
+    if (probing_.exchange(true)) throw Misuse("another measurement is under way");
+    auto handle = std::make_unique<ProbeHandle>(*this);
+    if (callbacks().recording_observer.occupied()) {
+      throw Misuse(
+          "the recording already uses the GPU's counters, so measure cannot. Record "
+          "without --metrics, --set, --gpu-metrics and --source");
+    }
+    try {
+      tracer_.set_probing(true);
+    } catch (const Failure& failure) {
+      throw NoGpu(failure.what());
+    }
+    handle->probe = std::make_shared<RegionProbe>(counters_, request);
+    callbacks().probe_observer.exchange(handle->probe);
+    return handle;
+  }
+
+  void release_probe_setup() override {
+    if (probing_) throw Misuse("a measurement is under way");
+    counters_.release(nullptr);
+    tracer_.set_lingering(false);
+  }
+
+ private:
+  /// The caller's end of a probe, which callbacks on other threads may still hold.
+  struct ProbeHandle final : Probe {
+    CuptiBackend& backend;
+    std::shared_ptr<RegionProbe> probe;
+
+    explicit ProbeHandle(CuptiBackend& owner) : backend(owner) {}
+    ~ProbeHandle() override { backend.end_probe(probe.get()); }
+    bool wants_run() const override { return probe->wants_run(); }
+    void begin_run() override { probe->begin_run(); }
+    void end_run() override { probe->end_run(); }
+    ProbeResult result() override { return probe->result(); }
+  };
+
+  Callbacks& callbacks() { return tracer_.callbacks; }
+
+  std::shared_ptr<GpuMonitor> monitor() {
+    const std::lock_guard lock(mutex_);
+    return monitor_;
+  }
+
+  void initialize_cuda() {
+    try {
+      const OwnCalls own_calls;
+      cuda_.driver.initialize();
+    } catch (const Failure& failure) {
+      throw NoGpu(failure.what());
+    }
+  }
+
+  /// Only the default streams need one.
+  CUcontext stream_context(void* stream) const {
+    CUcontext context = nullptr;
+    if (stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) {
+      cuda_.driver.current_context(&context);
+    }
+    return context;
+  }
+
+  void note_existing_contexts(GpuMonitor& monitor) {
+    const OwnCalls own_calls;
+    int count = 0;
+    if (cuda_.driver.device_count(&count) != CUDA_SUCCESS) return;
+    tracer_.on_driver_ready();
+    CUcontext context = nullptr;
+    std::uint32_t device = 0;
+    if (cuda_.driver.current_context(&context) == CUDA_SUCCESS && context != nullptr) {
+      cuda_.cupti.GetDeviceId(context, &device);
+      monitor.on_device_used(device);
+    }
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      unsigned flags = 0;
+      int active = 0;
+      cuda_.driver.primary_state(ordinal, &flags, &active);
+      if (active != 0) monitor.on_device_used(static_cast<std::uint32_t>(ordinal));
+    }
+  }
+
+  std::shared_ptr<LaunchObserver> make_observer(const RecordingOptions& options) {
+    if (options.gpu_metrics) return sample_gpu_metrics(cuda_, options);
+    if (options.source) return sample_source_lines(cuda_, options);
+    if (!options.wants_counters()) return nullptr;
+    if (options.replay == ReplayMode::kStep) return observe_steps(counters_, options);
+    if (options.replay == ReplayMode::kApplication) return observe_application(counters_, options);
+    return observe_kernels(counters_, options);
+  }
+
+  void finish_observer(bool gpu_is_idle) {
+    if (!callbacks().recording_observer.occupied()) return;
+    const auto finish = [this] {
+      callbacks().recording_observer.tell(&LaunchObserver::finish);
+      counters_.release(nullptr);
+    };
+    if (!tracer_.dead() &&
+        !tracer_.call(finish, after(gpu_is_idle ? kFinishPatience : kFinishPatienceIfBusy))) {
+      cuda_.sink.note(
+          {"counters-unfinished",
+           "the GPU was still busy at the end, so the last counters or samples are lost"});
+    }
+    callbacks().recording_observer.exchange(nullptr);
+    tracer_.buffers.tap.clear();
+  }
+
+  void stop_monitor() {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<GpuMonitor> stopping = std::move(monitor_);
+    lock.unlock();
+    if (stopping->stop(after(kMonitorPatience))) return;
+    lock.lock();
+    stuck_monitors_.push_back(stopping);
+  }
+
+  void end_probe(RegionProbe* ended) noexcept {
+    try {
+      callbacks().probe_observer.exchange(nullptr);
+      if (ended != nullptr) ended->finish();
+      if (ended != nullptr) tracer_.buffers.tap.clear();
+      const bool keeps_profiler = counters_.holds_profiler();
+      tracer_.set_lingering(keeps_profiler);
+      tracer_.set_probing(false);
+      // Later, in the runtime's own teardown, the libraries behind the profiler are already gone.
+      static CuptiBackend* const self = this;
+      static std::atomic<bool> registered{false};
+      if (keeps_profiler && !registered.exchange(true)) {
+        std::atexit([] {
+          if (getpid() == self->owner_) self->counters_.release(nullptr);
+        });
+      }
+    } catch (const std::exception& error) {
+      cuda_.sink.note({"probe-failed", error.what()});
+    }
+    probing_ = false;
+  }
+
+  void on_driver_ready() override {
+    tracer_.on_driver_ready();
+    cuda_.sink.renew_exit_handler();
+  }
+
+  void on_context_created(std::uint32_t device) override {
+    if (const auto current = monitor()) current->on_device_used(device);
+    cuda_.sink.renew_exit_handler();
+  }
+
+  void on_fatal_error() override { tracer_.on_fatal_error(); }
+
+  void before_context_ends(CUcontext context, bool certain) override {
+    // CUPTI frees a context's records along with it.
+    tracer_.drain(after(certain ? std::chrono::nanoseconds(drain_timeout_ns_) : kReleasePatience));
+    callbacks().recording_observer.tell(&LaunchObserver::before_context_ends, context);
+    if (certain) callbacks().probe_observer.tell(&LaunchObserver::before_context_ends, context);
+    counters_.release(context);
+  }
+
+  void after_late_call() override {
+    if (tracer_.buffers.lent_bytes() == 0) return;
+    // Once the GPU has failed to finish in time, exit does not wait for it again.
+    const Deadline deadline =
+        late_deadline_.value_or(after(std::chrono::nanoseconds(drain_timeout_ns_)));
+    if (!tracer_.drain(deadline)) late_deadline_ = deadline;
+    tracer_.force_out();
+    cuda_.sink.write_through();
+  }
+
+  Cuda cuda_;
+  Tracer tracer_{cuda_, *this};
+  CounterHardware counters_{cuda_, tracer_.buffers};
+  std::unique_ptr<Nvml> nvml_;
+  const pid_t owner_ = getpid();
+  std::atomic<std::int64_t> drain_timeout_ns_{0};
+  std::atomic<bool> probing_{false};
+  std::optional<Deadline> late_deadline_;
+
+  std::mutex mutex_;
+  std::shared_ptr<GpuMonitor> monitor_;
+  std::vector<std::shared_ptr<GpuMonitor>> stuck_monitors_;
+};
+
+}  // namespace
+}  // namespace warpscope::cupti
+
+std::unique_ptr<warpscope::Backend> warpscope::make_backend(EventSink& sink) {
+  return std::make_unique<cupti::CuptiBackend>(sink);
+}

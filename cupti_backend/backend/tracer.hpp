@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "cupti_backend/trace/activity_buffers.hpp"
+#include "cupti_backend/trace/callbacks.hpp"
+#include "cupti_backend/trace/subscription.hpp"
+
+namespace warpscope::cupti {
+
+/// Keeps CUPTI subscribed and tracing for as long as a recording or a probe needs it, and gets
+/// buffers back from it. Safe on any thread. Never destroyed.
+///
+/// A flush can block behind a running kernel, so the program's threads never make one while work
+/// may be running: they ask the flushing thread, and wait only until a deadline.
+class Tracer {
+ public:
+  Tracer(Cuda& cuda, Lifecycle& lifecycle);
+
+  ActivityBuffers buffers;
+  Callbacks callbacks;
+
+  /// These throw Failure, with everything undone.
+  void attach_recording(const RecordingOptions& options, std::shared_ptr<MemoryBudget> budget);
+  void set_recording_active(bool active);
+  void set_probing(bool probing);
+
+  void detach_recording(Deadline deadline);
+  /// Stays subscribed with nothing to trace, to hear when a context ends.
+  void set_lingering(bool lingering);
+  void on_driver_ready();
+  /// CUPTI has shut itself down, and any further call would start it again.
+  void on_fatal_error() { dead_ = true; }
+  bool dead() const { return dead_; }
+
+  /// Returns whether the records of all the work submitted so far have come.
+  bool drain(Deadline deadline);
+  /// Takes whatever CUPTI still holds, finished or not.
+  void force_out();
+  /// Runs `task` on the flushing thread.
+  bool call(std::function<void()> task, Deadline deadline);
+  /// From now on, CUPTI is only called when asked.
+  void stop_periodic_flushes() { periodic_ = false; }
+
+ private:
+  void apply();
+  void tick();
+  void flush(bool forced);
+
+  Cuda& cuda_;
+  ApiTables apis_;
+  std::atomic<bool> dead_{false};
+  std::atomic<bool> periodic_{false};
+  std::atomic<bool> driver_ready_{false};
+  std::atomic<std::size_t> lent_limit_bytes_{0};
+
+  std::mutex mutex_;
+  std::optional<Subscription> subscription_;
+  TraceSelection selection_;
+  std::shared_ptr<Worker> flusher_;
+  bool recording_ = false;
+  bool active_ = false;
+  bool probing_ = false;
+  bool lingering_ = false;
+  /// After a pause, tracing stays on until the work from before it has been reported.
+  int ticks_since_pause_ = -1;
+  std::uint64_t pause_mark_ = 0;
+};
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <tuple>
+
+#include "cupti_backend/catalog/chip_catalog.hpp"
+#include "cupti_backend/counters/range_profiler.hpp"
+#include "cupti_backend/trace/activity_buffers.hpp"
+#include "cupti_backend/trace/launch_observer.hpp"
+
+namespace warpscope::cupti {
+
+/// A kernel launch whose counters are on their way.
+struct PendingLaunch {
+  std::uint32_t correlation = 0;
+  std::uint32_t device = 0;
+  std::string name;
+  Shape shape;
+
+  explicit PendingLaunch(const Launch& launch)
+      : correlation(launch.correlation),
+        device(launch.device),
+        name(launch.name),
+        shape(launch.shape) {}
+};
+
+/// Hands out each device's one profiler, and keeps set-ups and idle profilers for reuse, since
+/// making either takes tenths of a second. Safe on any thread; methods throw Failure.
+class CounterHardware {
+ public:
+  CounterHardware(Cuda& cuda, ActivityBuffers& buffers) : cuda_(cuda), buffers_(buffers) {}
+
+  Cuda& cuda() { return cuda_; }
+  WorkTap& tap() { return buffers_.tap; }
+
+  std::shared_ptr<const CounterSetup> setup(std::uint32_t device, const metrics::Request& request);
+
+  /// A clean profiler, which is the caller's until it is given back or destroyed.
+  std::unique_ptr<RangeProfiler> acquire(std::uint32_t device, ProfilerConfig config);
+  /// Keeps it for the next acquire() if it is clean.
+  void give_back(std::uint32_t device, std::unique_ptr<RangeProfiler> profiler);
+  /// Destroys the idle profilers of a context, or with null, all.
+  void release(CUcontext context);
+  bool holds_profiler();
+
+  /// Once the GPU has finished them: brings the launches' records to the tap. Under kernel replay
+  /// CUPTI never completes a record, so only force does.
+  void fetch_records(const std::vector<PendingLaunch>& launches, bool force);
+  /// A launch's record, or what its call told us if there is none.
+  TappedKernel take_kernel(const PendingLaunch& launch);
+
+ private:
+  using SetupKey = std::tuple<std::string, std::string, std::string, std::string>;
+
+  Cuda& cuda_;
+  ActivityBuffers& buffers_;
+  std::mutex mutex_;
+  std::map<std::string, ChipCatalog> catalogs_;
+  std::map<SetupKey, std::shared_ptr<const CounterSetup>> setups_;
+  std::map<std::uint32_t, std::unique_ptr<RangeProfiler>> idle_;
+};
+
+}  // namespace warpscope::cupti

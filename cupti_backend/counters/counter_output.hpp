@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+
+#include "cupti_backend/counters/counter_setup.hpp"
+#include "model/backend.hpp"
+
+namespace warpscope::cupti {
+
+/// Where a way of collecting puts its results. Safe on any thread.
+class CounterOutput {
+ public:
+  virtual ~CounterOutput() = default;
+  virtual void measured(MeasuredLaunch launch) = 0;
+  virtual void note(Note note) = 0;
+};
+
+inline Note unmatched_ranges_note() {
+  return {"counters-unmatched",
+          "CUPTI measured another number of kernels than were launched, so some counters were "
+          "discarded rather than tied to the wrong launch"};
+}
+
+/// Into the trace, with progress on a terminal.
+class TraceCounterOutput final : public CounterOutput {
+ public:
+  TraceCounterOutput(EventSink& sink, bool quiet);
+
+  void measured(MeasuredLaunch launch) override;
+  void note(Note note) override { sink_.note(std::move(note)); }
+
+  /// Notes the failure, and that tracing goes on.
+  void unavailable(const char* reason);
+  void end_progress();
+
+ private:
+  EventSink& sink_;
+  const bool shows_progress_;
+  std::mutex mutex_;
+  std::set<std::string> described_;
+  std::shared_ptr<const CounterSetup> last_setup_;
+  std::uint64_t count_ = 0;
+  Deadline next_progress_;
+  bool progress_shown_ = false;
+};
+
+}  // namespace warpscope::cupti

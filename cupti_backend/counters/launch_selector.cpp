@@ -1,0 +1,114 @@
+#include "cupti_backend/counters/launch_selector.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+#include "cupti_backend/load/shared_library.hpp"
+#include "model/demangle.hpp"
+#include "model/replay_state.hpp"
+
+namespace warpscope::cupti {
+
+bool runs_with_peers(std::string_view name) {
+  return name.find("nccl") != name.npos || name.find("nvshmem") != name.npos;
+}
+
+bool peer_library_loaded() {
+  return !loaded_library("libnccl").empty() || !loaded_library("libnvshmem").empty();
+}
+
+LaunchSelector::LaunchSelector(const RecordingOptions& options, EventSink& sink)
+    : sink_(sink),
+      expression_(options.kernel),
+      per_kernel_(options.count_per_kernel),
+      shared_quota_{options.launch_skip, options.launch_count.value_or(UINT64_MAX)} {
+  if (!expression_.empty()) pattern_.emplace(expression_);
+  if (const char* folder = std::getenv(replay_state::kFolderVariable)) {
+    std::ifstream picks(folder + std::string(replay_state::kPickedKernels));
+    Quota quota;
+    for (std::string name; std::getline(picks >> quota.skip >> quota.count >> std::ws, name);) {
+      kernels_[name] = {true, quota};
+      only_picked_ = per_kernel_ = true;
+    }
+  }
+  update_exhausted();
+}
+
+LaunchSelector::Quota* LaunchSelector::quota_of(const std::string& name) {
+  const auto [entry, added] = kernels_.try_emplace(name);
+  Kernel& kernel = entry->second;
+  if (added) {
+    kernel.wanted = !only_picked_ && (!pattern_ || pattern_->search(demangle(name)));
+    kernel.quota = {shared_quota_.skip, shared_quota_.count};
+  }
+  if (kernel.wanted && runs_with_peers(name)) {
+    kernel.wanted = false;
+    sink_.note({"peer-kernels",
+                "NCCL and NVSHMEM kernels were not measured: they wait for other GPUs, and would "
+                "hang if replayed. --gpu-metrics samples them"});
+  }
+  if (!kernel.wanted) return nullptr;
+  return per_kernel_ ? &kernel.quota : &shared_quota_;
+}
+
+void LaunchSelector::update_exhausted() {
+  const auto done = [](const auto& entry) {
+    return !entry.second.wanted || entry.second.quota.spent();
+  };
+  exhausted_ = only_picked_ ? std::all_of(kernels_.begin(), kernels_.end(), done)
+                            : !per_kernel_ && shared_quota_.spent();
+}
+
+bool LaunchSelector::select(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  ++launches_;
+  Quota* quota = quota_of(name);
+  if (quota == nullptr) return false;
+  ++matches_;
+  if (!quota->take()) return false;
+  ++selected_;
+  update_exhausted();
+  return true;
+}
+
+bool LaunchSelector::select_any_or_pass(const std::vector<std::string>& names) {
+  const std::lock_guard lock(mutex_);
+  std::vector<Quota*> counted;
+  for (const std::string& name : names) {
+    Quota* quota = quota_of(name);
+    if (quota == nullptr) continue;
+    counted.push_back(quota);
+    if (!quota->take()) continue;
+    for (Quota* undone : counted) --undone->seen;
+    return true;
+  }
+  launches_ += names.size();
+  matches_ += counted.size();
+  return false;
+}
+
+void LaunchSelector::restart() {
+  const std::lock_guard lock(mutex_);
+  shared_quota_.seen = launches_ = matches_ = 0;
+  for (auto& [name, kernel] : kernels_) kernel.quota.seen = 0;
+  update_exhausted();
+}
+
+std::optional<std::uint64_t> LaunchSelector::limit() const {
+  if (per_kernel_ || shared_quota_.count == UINT64_MAX) return std::nullopt;
+  return shared_quota_.count;
+}
+
+std::string LaunchSelector::explain_none() const {
+  const std::lock_guard lock(mutex_);
+  if (launches_ == 0) return "no kernel that can be measured was launched";
+  if (matches_ == 0 && pattern_) {
+    return "none of " + std::to_string(launches_) + " launches matches --kernel '" + expression_ +
+           "'";
+  }
+  return std::to_string(matches_) +
+         " launches match, and --launch-skip and --launch-count leave none";
+}
+
+}  // namespace warpscope::cupti

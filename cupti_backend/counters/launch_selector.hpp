@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/backend.hpp"
+#include "model/pattern.hpp"
+
+namespace warpscope::cupti {
+
+/// Whether a kernel waits for its like on other GPUs, and would hang if it ran alone or twice.
+bool runs_with_peers(std::string_view name);
+
+/// Whether a library that has such kernels is in this process.
+bool peer_library_loaded();
+
+/// Decides which launches are measured, by --kernel, --launch-skip, --launch-count and --top.
+/// Names are mangled. Safe on any thread.
+class LaunchSelector {
+ public:
+  LaunchSelector(const RecordingOptions& options, EventSink& sink);
+
+  /// Counts one launch.
+  bool select(const std::string& name);
+  /// For a graph's kernels: if any would be selected, returns true and counts none. Otherwise it
+  /// counts them all.
+  bool select_any_or_pass(const std::vector<std::string>& names);
+  /// As if no launch had been seen.
+  void restart();
+
+  /// Whether only some names are wanted.
+  bool filters_names() const { return pattern_ || only_picked_; }
+  std::optional<std::uint64_t> limit() const;
+  /// Whether no later launch can be selected.
+  bool exhausted() const { return exhausted_; }
+  std::uint64_t selected() const { return selected_; }
+  /// Why nothing has been selected.
+  std::string explain_none() const;
+
+ private:
+  struct Quota {
+    std::uint64_t skip = 0;
+    std::uint64_t count = UINT64_MAX;
+    std::uint64_t seen = 0;
+
+    bool take() { return seen++ >= skip && seen - skip <= count; }
+    bool spent() const { return seen >= skip && seen - skip >= count; }
+  };
+  struct Kernel {
+    bool wanted = false;
+    Quota quota;
+  };
+
+  /// Null for a kernel that is never selected.
+  Quota* quota_of(const std::string& name);
+  void update_exhausted();
+
+  EventSink& sink_;
+  std::string expression_;
+  std::optional<Pattern> pattern_;
+  bool per_kernel_;
+  bool only_picked_ = false;
+  mutable std::mutex mutex_;
+  Quota shared_quota_;
+  std::unordered_map<std::string, Kernel> kernels_;
+  std::uint64_t launches_ = 0;
+  std::uint64_t matches_ = 0;
+  std::atomic<std::uint64_t> selected_{0};
+  std::atomic<bool> exhausted_{false};
+};
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,43 @@
+// What has to stay the same from one pass to the next.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cupti_backend/trace/launch_observer.hpp"
+#include "model/demangle.hpp"
+
+namespace warpscope::cupti {
+
+/// A launch as one line of text: its grid, its block and its mangled name.
+inline std::string signature_of(const Launch& launch) {
+  if (launch.kind == Launch::Kind::kGraph) return "a graph";
+  const Shape& shape = launch.shape;
+  const auto dimensions = [](std::uint32_t x, std::uint32_t y, std::uint32_t z) {
+    return "(" + std::to_string(x) + "," + std::to_string(y) + "," + std::to_string(z) + ")";
+  };
+  return dimensions(shape.grid_x, shape.grid_y, shape.grid_z) + "x" +
+         dimensions(shape.block_x, shape.block_y, shape.block_z) + " " + launch.name;
+}
+
+/// How the launch at `index`, or with no `actual` the end of the launches, departs from `expected`.
+inline std::optional<std::string> find_departure(const std::vector<std::string>& expected,
+                                                 std::size_t index, const std::string* actual) {
+  const auto readable = [](const std::string& signature) {
+    constexpr std::size_t kLongest = 100;
+    const std::size_t name_at = signature.find(' ') + 1;
+    return signature.substr(0, name_at) + demangle(signature.substr(name_at)).substr(0, kLongest);
+  };
+  const std::string count = std::to_string(expected.size());
+  if (actual == nullptr) {
+    if (index == expected.size()) return std::nullopt;
+    return "it made " + std::to_string(index) + " launches instead of " + count;
+  }
+  if (index >= expected.size()) return "it made more than the " + count + " launches before";
+  if (*actual == expected[index]) return std::nullopt;
+  return "launch " + std::to_string(index + 1) + " was " + readable(*actual) + " instead of " +
+         readable(expected[index]);
+}
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cupti_backend/counters/counter_setup.hpp"
+#include "cupti_backend/trace/cuda.hpp"
+
+namespace warpscope::cupti {
+
+struct ProfilerConfig {
+  CUcontext context = nullptr;
+  std::shared_ptr<const CounterSetup> setup;
+  CUpti_ProfilerRange ranges = CUPTI_AutoRange;
+  CUpti_ProfilerReplayMode replay = CUPTI_KernelReplay;
+  std::size_t capacity = 1;
+  /// For application replay: the pass to collect, and the data of those before it.
+  std::size_t pass = 0;
+  std::vector<std::uint8_t> earlier_data;
+};
+
+/// Owns CUPTI's range profiler on one context. Its modes are fixed for life: changing them on a
+/// profiler that has run crashes CUPTI 13.0. Methods throw Failure. For one thread at a time.
+class RangeProfiler {
+ public:
+  RangeProfiler(const Cuda& cuda, ProfilerConfig config);
+  ~RangeProfiler();
+  RangeProfiler(const RangeProfiler&) = delete;
+  RangeProfiler& operator=(const RangeProfiler&) = delete;
+
+  const ProfilerConfig& config() const { return config_; }
+  /// Whether it is stopped, before its first pass, and holds no data.
+  bool clean() const { return clean_; }
+
+  void start();
+  /// Ends a pass, and returns whether it was the last.
+  bool stop();
+  void push(const std::string& name);
+  void pop();
+
+  /// Waits for the GPU and reads its counters into data(). Returns how many ranges there were.
+  std::size_t decode();
+  std::vector<double> values(std::size_t range) const;
+  const std::vector<std::uint8_t>& data() const { return data_; }
+  /// After the last pass: makes it clean again.
+  void reset();
+
+ private:
+  void configure();
+  void disable();
+
+  const Cuda& cuda_;
+  ProfilerConfig config_;
+  CUpti_RangeProfiler_Object* object_ = nullptr;
+  std::vector<std::uint8_t> data_;
+  bool running_ = false;
+  bool range_open_ = false;
+  bool clean_ = true;
+};
+
+}  // namespace warpscope::cupti

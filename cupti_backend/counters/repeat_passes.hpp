@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "cupti_backend/counters/counter_hardware.hpp"
+#include "cupti_backend/counters/counter_output.hpp"
+#include "cupti_backend/counters/device_lanes.hpp"
+#include "cupti_backend/counters/launch_selector.hpp"
+
+namespace warpscope::cupti {
+
+/// Collects one pass from each repeat of a stretch of the program, so nothing is replayed. The
+/// first repeat only teaches it the sequence of launches. A repeat that departs from the sequence
+/// discards the passes so far, and becomes the sequence to expect.
+class RepeatPasses {
+ public:
+  struct Outcome {
+    /// All the counters have been delivered.
+    bool complete = false;
+    /// How this repeat differed from the ones before, or empty.
+    std::string departure;
+    /// The passes that are in hand, and that are needed.
+    unsigned passes_done = 0;
+    unsigned passes = 0;
+  };
+
+  RepeatPasses(CounterHardware& hardware, metrics::Request request, LaunchSelector& selector,
+               CounterOutput& output)
+      : hardware_(hardware), request_(std::move(request)), selector_(selector), output_(output) {}
+
+  void begin_repeat();
+  void before(const Launch& launch, Turn& turn);
+  Outcome end_repeat();
+  /// Gives up the present repeat and the passes so far; the next repeat is learnt afresh.
+  void start_over();
+
+ private:
+  struct Seen {
+    std::string name;
+    CUcontext context = nullptr;
+    bool is_graph = false;
+  };
+  struct Lane {
+    std::uint32_t device = 0;
+    LaunchMutex mutex;
+    // The plan.
+    std::vector<std::string> expected;
+    std::vector<bool> selected;
+    CUcontext context = nullptr;
+    bool own_ranges = false;
+    bool planned = false;
+    bool complete = false;
+    std::shared_ptr<const CounterSetup> setup;
+    std::unique_ptr<RangeProfiler> profiler;
+    unsigned passes_done = 0;
+    // This repeat.
+    std::vector<std::string> signatures;
+    std::vector<Seen> seen;
+    std::vector<std::pair<std::size_t, PendingLaunch>> pending;
+    std::size_t ranges = 0;
+    bool measuring = false;
+    std::optional<Disturbance> disturbance;
+    std::string departure;
+  };
+
+  void plan(Lane& lane);
+  void begin_pass(Lane& lane);
+  void measure(Lane& lane, const Launch& launch, std::size_t index, Turn& turn);
+  void end_pass(Lane& lane);
+  void deliver(Lane& lane);
+  void drop_pending(Lane& lane);
+  void discard_passes(Lane& lane);
+
+  CounterHardware& hardware_;
+  const metrics::Request request_;
+  LaunchSelector& selector_;
+  CounterOutput& output_;
+  DeviceLanes<Lane> lanes_;
+  std::atomic<bool> in_repeat_{false};
+};
+
+}  // namespace warpscope::cupti

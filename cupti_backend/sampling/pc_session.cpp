@@ -1,0 +1,150 @@
+#include "cupti_backend/sampling/pc_session.hpp"
+
+#include <array>
+
+namespace warpscope::cupti {
+namespace {
+
+constexpr const char* kWhat = "sample source lines";
+constexpr std::size_t kInstructionsPerBuffer = 4096;
+constexpr std::size_t kHardwareBufferBytes = 256U << 20;
+constexpr int kMaxRounds = 10'000;
+constexpr std::string_view kStallPrefix = "smsp__pcsamp_warps_issue_stalled_";
+
+}  // namespace
+
+#define SAMPLER_PARAMS(Call)                        \
+  CUpti_PCSampling##Call##Params params{};          \
+  params.size = CUpti_PCSampling##Call##ParamsSize; \
+  params.ctx = context_
+
+void PcSession::Buffer::allocate(std::size_t stall_reasons) {
+  stalls.resize(kInstructionsPerBuffer * stall_reasons);
+  instructions.resize(kInstructionsPerBuffer);
+  for (std::size_t i = 0; i < instructions.size(); ++i) {
+    instructions[i].size = sizeof instructions[i];
+    instructions[i].stallReason = stalls.data() + i * stall_reasons;
+  }
+  data.size = sizeof data;
+  data.collectNumPcs = instructions.size();
+  data.pPcData = instructions.data();
+}
+
+PcSession::PcSession(Cuda& cuda, CUcontext context, std::uint32_t period_log2)
+    : cuda_(cuda), context_(context) {
+  const InContext current(cuda_.driver, context_);
+  SAMPLER_PARAMS(Enable);
+  cuda_.cupti.check(cuda_.cupti.PCSamplingEnable(&params), kWhat);
+  try {
+    read_stall_names();
+    configure(period_log2);
+  } catch (const std::exception&) {
+    disable();
+    throw;
+  }
+}
+
+void PcSession::read_stall_names() {
+  {
+    SAMPLER_PARAMS(GetNumStallReasons);
+    params.numStallReasons = &stall_reasons_;
+    cuda_.cupti.check(cuda_.cupti.PCSamplingGetNumStallReasons(&params), kWhat);
+  }
+  std::vector<std::uint32_t> indexes(stall_reasons_);
+  std::vector<std::array<char, CUPTI_STALL_REASON_STRING_SIZE>> texts(stall_reasons_);
+  std::vector<char*> names;
+  names.reserve(texts.size());
+  for (auto& text : texts) names.push_back(text.data());
+  SAMPLER_PARAMS(GetStallReasons);
+  params.numStallReasons = stall_reasons_;
+  params.stallReasonIndex = indexes.data();
+  params.stallReasons = names.data();
+  cuda_.cupti.check(cuda_.cupti.PCSamplingGetStallReasons(&params), kWhat);
+  for (std::size_t i = 0; i < stall_reasons_; ++i) {
+    // Each state also has a _not_issued twin, which counts some of the same samples again.
+    const std::string_view name = names[i];
+    if (!name.starts_with(kStallPrefix) || name.ends_with("_not_issued")) continue;
+    stall_names_[indexes[i]] = name.substr(kStallPrefix.size());
+  }
+}
+
+void PcSession::configure(std::uint32_t period_log2) {
+  cuptis_buffer_.allocate(stall_reasons_);
+  our_buffer_.allocate(stall_reasons_);
+  std::vector<CUpti_PCSamplingConfigurationInfo> attributes;
+  const auto add = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
+    attributes.push_back({type});
+    return attributes.back().attributeData;
+  };
+  add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {period_log2};
+  add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
+      &cuptis_buffer_.data};
+  // The serialised mode would run kernels one by one, and gives nothing for graphs.
+  add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_COLLECTION_MODE).collectionModeData = {
+      CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS};
+  add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {
+      kHardwareBufferBytes};
+  add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL)
+      .enableStartStopControlData = {1};
+  SAMPLER_PARAMS(ConfigurationInfo);
+  params.numAttributes = attributes.size();
+  params.pPCSamplingConfigurationInfo = attributes.data();
+  cuda_.cupti.check(cuda_.cupti.PCSamplingSetConfigurationAttribute(&params), kWhat);
+}
+
+PcSession::~PcSession() {
+  const InContext current(cuda_.driver, context_);
+  disable();
+}
+
+void PcSession::disable() {
+  SAMPLER_PARAMS(Disable);
+  cuda_.cupti.PCSamplingDisable(&params);
+}
+
+void PcSession::start() {
+  const InContext current(cuda_.driver, context_);
+  SAMPLER_PARAMS(Start);
+  cuda_.cupti.check(cuda_.cupti.PCSamplingStart(&params), kWhat);
+  cuda_.sink.renew_exit_handler();
+  running_ = true;
+}
+
+void PcSession::append(const CUpti_PCSamplingData& data, std::vector<PcSamples>& samples) {
+  if (data.droppedSamples != 0 || data.hardwareBufferFull != 0) {
+    cuda_.sink.note({"source-samples-dropped",
+                     "the GPU dropped source samples. A larger --source-period avoids that"});
+  }
+  for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, data.totalNumPcs)) {
+    PcSamples& added = samples.emplace_back(
+        PcSamples{pc.cubinCrc, pc.pcOffset, pc.functionName != nullptr ? pc.functionName : "", {}});
+    for (const CUpti_PCSamplingStallReason& stall :
+         std::span(pc.stallReason, pc.stallReasonCount)) {
+      const auto name = stall_names_.find(stall.pcSamplingStallReasonIndex);
+      if (name == stall_names_.end() || stall.samples == 0) continue;
+      added.stalls.emplace_back(name->second, stall.samples);
+    }
+  }
+}
+
+std::vector<PcSamples> PcSession::stop() {
+  std::vector<PcSamples> samples;
+  if (!std::exchange(running_, false)) return samples;
+  const InContext current(cuda_.driver, context_);
+  {
+    SAMPLER_PARAMS(Stop);
+    cuda_.cupti.check(cuda_.cupti.PCSamplingStop(&params), kWhat);
+  }
+  for (int round = 0; round < kMaxRounds; ++round) {
+    SAMPLER_PARAMS(GetData);
+    params.pcSamplingData = &our_buffer_.data;
+    our_buffer_.data.totalNumPcs = 0;
+    const CUptiResult result = cuda_.cupti.PCSamplingGetData(&params);
+    if (our_buffer_.data.hardwareBufferFull == 0) cuda_.cupti.check(result, kWhat);
+    append(our_buffer_.data, samples);
+    if (our_buffer_.data.totalNumPcs == 0) break;
+  }
+  return samples;
+}
+
+}  // namespace warpscope::cupti

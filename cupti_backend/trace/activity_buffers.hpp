@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cupti_backend/trace/cuda.hpp"
+#include "cupti_backend/trace/work_tap.hpp"
+
+namespace warpscope::cupti {
+
+/// The buffers that CUPTI fills: lent on the program's threads, returned on any, and decoded on
+/// the writer's. A request is never refused, which crashes CUPTI before 12.9; a buffer that comes
+/// back when the budget is spent is counted and discarded instead. One for the process.
+class ActivityBuffers {
+ public:
+  /// Small, because each thread takes one, and an unfinished record holds back all that share it.
+  static constexpr std::size_t kBytes = 64U << 10;
+
+  explicit ActivityBuffers(Cuda& cuda) : cuda_(cuda) {}
+
+  /// Takes over CUPTI's buffer callbacks. Throws CuptiError.
+  void install();
+  /// Without a budget nothing records, and buffers only pass the tap.
+  void set_budget(std::shared_ptr<MemoryBudget> budget);
+
+  /// A point in the order of lending, to wait for.
+  std::uint64_t mark() const;
+  bool returned_up_to(std::uint64_t mark) const;
+  std::size_t lent_bytes() const;
+
+  void collect();
+  void decode(RecordOutput& output);
+
+  WorkTap tap;
+  std::atomic<bool> forcing{false};
+  std::atomic<bool> hide_helpers{false};
+
+ private:
+  using Memory = std::unique_ptr<std::uint8_t[]>;
+  struct Filled {
+    Memory memory;
+    std::size_t size;
+    DecodeSettings settings;
+    std::shared_ptr<MemoryBudget> budget;
+  };
+
+  std::uint8_t* lend();
+  void take_back(std::uint8_t* buffer, std::size_t size);
+  void count_as_lost(std::span<std::uint8_t> buffer, DecodeSettings settings);
+  void recycle(Memory memory);
+
+  Cuda& cuda_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<MemoryBudget> budget_;
+  std::vector<Memory> spare_;
+  std::map<std::uint8_t*, std::uint64_t> lent_;
+  std::uint64_t loans_ = 0;
+  std::vector<Filled> filled_;
+  std::vector<Filled> collected_;  ///< the writer thread's
+};
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,241 @@
+#include "cupti_backend/trace/callbacks.hpp"
+
+#include <cupti.h>
+
+#include "model/ticks.hpp"
+
+namespace warpscope::cupti {
+namespace {
+
+Submission submission_of(ApiRole role) {
+  if (role == ApiRole::kLaunchGraph) return Submission::kGraph;
+  return role >= ApiRole::kLaunch ? Submission::kKernel : Submission::kOther;
+}
+
+template <class Dimensions>
+Shape shape_of(const Dimensions& given) {
+  return {.grid_x = given.gridDimX,
+          .grid_y = given.gridDimY,
+          .grid_z = given.gridDimZ,
+          .block_x = given.blockDimX,
+          .block_y = given.blockDimY,
+          .block_z = given.blockDimZ,
+          .dynamic_shared_bytes = given.sharedMemBytes};
+}
+
+/// From a driver call. The _ptsz and cooperative forms start with the same parameters.
+Launch describe_launch(ApiRole role, const CUpti_CallbackData& data) {
+  Launch launch;
+  launch.context = data.context;
+  launch.correlation = data.correlationId;
+  if (role == ApiRole::kCopy) {
+    launch.kind = Launch::Kind::kCopy;
+  } else if (role == ApiRole::kLaunchGraph) {
+    launch.kind = Launch::Kind::kGraph;
+    launch.graph = static_cast<const cuGraphLaunch_params*>(data.functionParams)->hGraph;
+  } else {
+    if (data.symbolName != nullptr) launch.name = data.symbolName;
+    if (role == ApiRole::kLaunch) {
+      launch.shape = shape_of(*static_cast<const cuLaunchKernel_params*>(data.functionParams));
+    } else if (const CUlaunchConfig* config =
+                   static_cast<const cuLaunchKernelEx_params*>(data.functionParams)->config) {
+      launch.shape = shape_of(*config);
+    }
+  }
+  return launch;
+}
+
+}  // namespace
+
+void Callbacks::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                         const void* data) {
+  auto& callbacks = *static_cast<Callbacks*>(self);
+  if (data == nullptr) return;
+  try {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+      callbacks.on_api(domain == CUPTI_CB_DOMAIN_DRIVER_API, id,
+                       *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+      callbacks.on_state(id, *static_cast<const CUpti_StateData*>(data));
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a note needs memory too
+  } catch (const std::exception& error) {
+    callbacks.cuda_.sink.note({"callback-failed", error.what()});
+  }
+}
+
+void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
+  const std::vector<ApiInfo>& table = driver ? apis_.driver : apis_.runtime;
+  if (thread_calls.ours || id >= table.size()) return;
+  if (data.callbackSite == CUPTI_API_EXIT) return leave(driver, id, table[id], data);
+  if (!exiting.load(std::memory_order_relaxed) || thread_calls.runs_exit_handlers) {
+    enter(driver, id, table[id], data);
+  }
+}
+
+void Callbacks::enter(bool driver, std::uint32_t id, const ApiInfo& api,
+                      const CUpti_CallbackData& data) {
+  ThreadCalls& calls = thread_calls;
+  // The driver calls that serve a runtime call share its correlation id.
+  const auto within = [&](const ThreadCalls::Open& outer) {
+    return outer.callback != 0 && outer.correlation == data.correlationId;
+  };
+  if (!within(calls.runtime) && !(driver && within(calls.driver))) {
+    if (api.submits()) cuda_.sink.submit(data.correlationId, submission_of(api.role));
+    calls.flags = 0;
+    (driver ? calls.driver : calls.runtime) = {read_ticks(), data.correlationId, id, api.submits()};
+  }
+  if (api.always_watched()) {
+    before_control(driver, api.role, data);
+  } else if (driver && api.role >= ApiRole::kCopy &&
+             (recording_observer.occupied() || probe_observer.occupied())) {
+    begin_turn(api.role, data);
+  }
+}
+
+void Callbacks::leave(bool driver, std::uint32_t id, const ApiInfo& api,
+                      const CUpti_CallbackData& data) {
+  ThreadCalls& calls = thread_calls;
+  // Trivial calls may return something other than a status, or nothing.
+  const bool has_status =
+      data.functionReturnValue != nullptr &&
+      (api.role != ApiRole::kTrivial || driver ||
+       (!api.name.starts_with("cudaGetError") && !api.name.starts_with("cudaCreateChannelDesc")));
+  const std::uint32_t result =
+      has_status ? *static_cast<std::uint32_t*>(data.functionReturnValue) : 0;
+  if (calls.turn != nullptr && driver && api.submits()) end_turn(result == 0);
+  if (api.always_watched()) after_control(driver, api.role, result);
+
+  ThreadCalls::Open& open = driver ? calls.driver : calls.runtime;
+  if (open.callback != id || open.correlation != data.correlationId) return;
+  open.callback = 0;
+  const ApiLevel wanted = level.load(std::memory_order_relaxed);
+  const bool listed = wanted == ApiLevel::kAll ||
+                      (wanted == ApiLevel::kWork && api.role != ApiRole::kTrivial &&
+                       api.role != ApiRole::kUnloadCode && api.role < ApiRole::kProfilerStart);
+  const std::uint16_t flags = driver ? calls.flags | CallRecord::kDriver : calls.flags;
+  if (listed || open.submitted) {
+    cuda_.sink.finish_call({listed ? api.name.c_str() : nullptr, open.start_ticks,
+                            data.correlationId, result, flags, open.submitted});
+  }
+  if (calls.runs_exit_handlers && open.submitted) lifecycle_.after_late_call();
+}
+
+void Callbacks::before_control(bool driver, ApiRole role, const CUpti_CallbackData& data) {
+  if (exiting) return;
+  switch (role) {
+    case ApiRole::kBeginCapture:
+      if (!driver) return;
+      ++captures_;
+      return tell_observers(&LaunchObserver::before_capture);
+    case ApiRole::kDestroyContext:
+      return lifecycle_.before_context_ends(*static_cast<const CUcontext*>(data.functionParams),
+                                            true);
+    case ApiRole::kResetDevice:
+    case ApiRole::kReleaseDevice:
+      return lifecycle_.before_context_ends(nullptr, role == ApiRole::kResetDevice);
+    case ApiRole::kUnloadCode:
+      return tell_observers(&LaunchObserver::before_unloading_code);
+    case ApiRole::kChangeGraph:
+      return tell_observers(&LaunchObserver::graphs_changed);
+    case ApiRole::kProfilerStop:
+      return cuda_.sink.profiler_api(false);
+    default:
+      return;
+  }
+}
+
+void Callbacks::after_control(bool driver, ApiRole role, std::uint32_t result) {
+  if (role == ApiRole::kProfilerStart && !exiting) cuda_.sink.profiler_api(true);
+  // A capture that was invalidated or left unjoined has ended all the same.
+  const bool ended = role == ApiRole::kEndCapture &&
+                     (result == CUDA_SUCCESS || result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
+                      result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+  const bool never_began = role == ApiRole::kBeginCapture && result != CUDA_SUCCESS;
+  if (driver && (ended || never_began) && captures_.fetch_sub(1) <= 0) ++captures_;
+}
+
+void Callbacks::begin_turn(ApiRole role, const CUpti_CallbackData& data) {
+  if (thread_calls.turn != nullptr || data.context == nullptr) return;
+  ObserverSlot& slot = probe_observer.occupied() ? probe_observer : recording_observer;
+  const std::shared_ptr<LaunchObserver> observer = slot.get();
+  if (!observer || (&slot == &recording_observer && !recording_active)) return;
+  Launch launch = describe_launch(role, data);
+  launch.during_capture = captures_ > 0;
+  if (cuda_.cupti.GetDeviceId(launch.context, &launch.device) != CUPTI_SUCCESS) return;
+  try {
+    auto turn = std::make_unique<Turn>();
+    turn->observer = observer;
+    observer->before(launch, *turn);
+    thread_calls.turn = turn.release();
+  } catch (const std::exception& error) {
+    slot.dismiss(observer, error.what());
+  }
+}
+
+void Callbacks::end_turn(bool succeeded) {
+  std::unique_ptr<Turn> turn(std::exchange(thread_calls.turn, nullptr));
+  try {
+    if (turn->after) turn->after(succeeded);
+  } catch (const std::exception& error) {
+    const std::shared_ptr<LaunchObserver> observer = turn->observer;
+    turn = nullptr;
+    recording_observer.dismiss(observer, error.what());
+    probe_observer.dismiss(observer, error.what());
+  }
+}
+
+void Callbacks::on_resource(std::uint32_t id, const CUpti_ResourceData& data) {
+  if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) return lifecycle_.on_driver_ready();
+  if (thread_calls.ours) return;
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    thread_calls.flags |= CallRecord::kCreatedContext;
+    std::uint32_t device = 0;
+    cuda_.cupti.GetDeviceId(data.context, &device);
+    return lifecycle_.on_context_created(device);
+  }
+  if (data.resourceDescriptor == nullptr) return;
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    thread_calls.flags |= CallRecord::kLoadedCode;
+    const auto& module = *static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+    if (module.pCubin == nullptr) return;
+    return recording_observer.tell(&LaunchObserver::code_loaded,
+                                   std::string_view(module.pCubin, module.cubinSize));
+  }
+  on_graph_node(id, *static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
+}
+
+void Callbacks::on_graph_node(std::uint32_t id, const CUpti_GraphData& data) {
+  // Within a launch or a copy, a new node means that the stream is being captured.
+  const ThreadCalls::Open& open =
+      thread_calls.runtime.callback != 0 ? thread_calls.runtime : thread_calls.driver;
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && open.submitted) {
+    thread_calls.flags |= CallRecord::kCaptured;
+  }
+  std::uint64_t node = 0;
+  std::uint64_t original = 0;
+  if (cuda_.cupti.GetGraphNodeId(data.node, &node) != CUPTI_SUCCESS) return;
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING)
+    return cuda_.sink.remove_graph_node(node);
+  if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED &&
+      cuda_.cupti.GetGraphNodeId(data.originalNode, &original) != CUPTI_SUCCESS) {
+    return;
+  }
+  cuda_.sink.add_graph_node(node, original);
+}
+
+void Callbacks::on_state(std::uint32_t id, const CUpti_StateData& data) {
+  const std::string message = data.notification.message != nullptr ? data.notification.message : "";
+  const std::string detail =
+      " (CUPTI error " + std::to_string(data.notification.result) + "): " + message;
+  if (id == CUPTI_CBID_STATE_FATAL_ERROR) {
+    lifecycle_.on_fatal_error();
+    cuda_.sink.note({"cupti-stopped", "CUPTI stopped, and later GPU work is missing" + detail});
+  } else {
+    cuda_.sink.note({"cupti-message", "CUPTI reports" + detail, id == CUPTI_CBID_STATE_ERROR});
+  }
+}
+
+}  // namespace warpscope::cupti

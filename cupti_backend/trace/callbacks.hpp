@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+
+#include "cupti_backend/trace/cuda.hpp"
+#include "cupti_backend/trace/observer_slot.hpp"
+#include "cupti_backend/trace/subscription.hpp"
+#include "cupti_backend/trace/thread_calls.hpp"
+
+namespace warpscope::cupti {
+
+/// The rare moments that the backend as a whole has to act on.
+class Lifecycle {
+ public:
+  virtual ~Lifecycle() = default;
+  /// These three come from resource and state callbacks, where CUDA and flushing are forbidden.
+  virtual void on_driver_ready() = 0;
+  virtual void on_context_created(std::uint32_t device) = 0;
+  virtual void on_fatal_error() = 0;
+  /// Null stands for any context. `certain` is false for a release that may not be the last.
+  virtual void before_context_ends(CUcontext context, bool certain) = 0;
+  /// The thread that runs the exit handlers has made a CUDA call since ours ran.
+  virtual void after_late_call() = 0;
+};
+
+/// Turns CUPTI's callbacks into events, on the program's threads. Never destroyed.
+class Callbacks {
+ public:
+  Callbacks(Cuda& cuda, const ApiTables& apis, Lifecycle& lifecycle)
+      : cuda_(cuda), apis_(apis), lifecycle_(lifecycle) {}
+
+  /// For CUPTI, with this object as the user data.
+  static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                       const void* data);
+
+  std::atomic<ApiLevel> level{ApiLevel::kNone};
+  /// Whether the recording's observer hears of launches.
+  std::atomic<bool> recording_active{false};
+  /// From now on only the thread that runs the exit handlers is followed.
+  std::atomic<bool> exiting{false};
+  ObserverSlot recording_observer;
+  ObserverSlot probe_observer;
+
+ private:
+  void on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data);
+  void enter(bool driver, std::uint32_t id, const ApiInfo& api, const CUpti_CallbackData& data);
+  void leave(bool driver, std::uint32_t id, const ApiInfo& api, const CUpti_CallbackData& data);
+  void before_control(bool driver, ApiRole role, const CUpti_CallbackData& data);
+  void after_control(bool driver, ApiRole role, std::uint32_t result);
+  void begin_turn(ApiRole role, const CUpti_CallbackData& data);
+  void end_turn(bool succeeded);
+  void on_resource(std::uint32_t id, const CUpti_ResourceData& data);
+  void on_graph_node(std::uint32_t id, const CUpti_GraphData& data);
+  void on_state(std::uint32_t id, const CUpti_StateData& data);
+
+  template <class... Arguments>
+  void tell_observers(Arguments... arguments) {
+    recording_observer.tell(arguments...);
+    probe_observer.tell(arguments...);
+  }
+
+  Cuda& cuda_;
+  const ApiTables& apis_;
+  Lifecycle& lifecycle_;
+  std::atomic<int> captures_{0};
+};
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "cupti_backend/load/cupti.hpp"
+#include "cupti_backend/load/driver.hpp"
+#include "model/backend.hpp"
+
+namespace warpscope::cupti {
+
+/// What every part of the backend works with. It lasts as long as the process.
+struct Cuda {
+  Driver driver;
+  Cupti cupti;
+  EventSink& sink;
+
+  explicit Cuda(EventSink& events)
+      : driver(Driver::load()), cupti(Cupti::load(driver.cuda_version)), sink(events) {}
+
+  /// The chip's name as CUPTI spells it. Initialises the profiler interface, once.
+  std::string chip(std::uint32_t device) const;
+  /// Throws Failure, naming the cause, if the device forbids this kind of profiling.
+  void require_support(std::uint32_t device, CUpti_Profiler_API api) const;
+  void synchronize(CUcontext context) const;
+};
+
+/// While one exists, this thread's CUDA calls are ours: they are not recorded or measured.
+class OwnCalls {
+ public:
+  OwnCalls();
+  ~OwnCalls();
+  OwnCalls(const OwnCalls&) = delete;
+  OwnCalls& operator=(const OwnCalls&) = delete;
+
+ private:
+  bool outer_;
+};
+
+/// Makes a context current for our own calls, on whichever thread needs it.
+class InContext {
+ public:
+  InContext(const Driver& driver, CUcontext context);
+  ~InContext();
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+
+ private:
+  OwnCalls own_calls_;
+  const Driver& driver_;
+  bool pushed_ = false;
+};
+
+/// Marks the time of its life as disturbed.
+class Disturbance {
+ public:
+  explicit Disturbance(EventSink& sink) : sink_(sink) { sink_.disturb(true); }
+  ~Disturbance() { sink_.disturb(false); }
+  Disturbance(const Disturbance&) = delete;
+  Disturbance& operator=(const Disturbance&) = delete;
+
+ private:
+  EventSink& sink_;
+};
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "cupti_backend/trace/launch_observer.hpp"
+
+namespace warpscope::cupti {
+
+/// Holds an observer, or none, and takes it out of service when it fails. Safe on any thread.
+class ObserverSlot {
+ public:
+  bool occupied() const { return occupied_.load(std::memory_order_acquire); }
+
+  std::shared_ptr<LaunchObserver> get() const {
+    if (!occupied()) return nullptr;
+    const std::lock_guard lock(mutex_);
+    return observer_;
+  }
+
+  std::shared_ptr<LaunchObserver> exchange(std::shared_ptr<LaunchObserver> observer) {
+    const std::lock_guard lock(mutex_);
+    occupied_ = observer != nullptr;
+    return std::exchange(observer_, std::move(observer));
+  }
+
+  template <class Method, class... Arguments>
+  void tell(Method method, Arguments... arguments) {
+    const std::shared_ptr<LaunchObserver> observer = get();
+    try {
+      if (observer) ((*observer).*method)(arguments...);
+    } catch (const std::exception& error) {
+      dismiss(observer, error.what());
+    }
+  }
+
+  void dismiss(const std::shared_ptr<LaunchObserver>& failed, const char* reason) {
+    {
+      const std::lock_guard lock(mutex_);
+      if (observer_ != failed) return;
+      observer_ = nullptr;
+      occupied_ = false;
+    }
+    failed->give_up(reason);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<LaunchObserver> observer_;
+  std::atomic<bool> occupied_{false};
+};
+
+}  // namespace warpscope::cupti

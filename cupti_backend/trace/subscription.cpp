@@ -1,0 +1,128 @@
+#include "cupti_backend/trace/subscription.hpp"
+
+#include <utility>
+
+namespace warpscope::cupti {
+namespace {
+
+// Not the whole domain: MODULE_PROFILED would come with every launch.
+constexpr CUpti_CallbackIdResource kResourceCallbacks[] = {
+    CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+    CUPTI_CBID_RESOURCE_MODULE_LOADED,    CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING};
+
+}  // namespace
+
+Subscription::Subscription(Cuda& cuda, const ApiTables& apis, ActivityBuffers& buffers,
+                           CUpti_CallbackFunc callback, void* user_data)
+    : cuda_(cuda), apis_(apis) {
+  const Cupti& cupti = cuda.cupti;
+  // First, because this is how CUPTI's clients learn of each other. Without it, a later one takes
+  // the buffers and no error is raised.
+  cupti.check(cupti.Subscribe(&handle_, callback, user_data), "attach to CUDA");
+  try {
+    // With its timestamps in host memory CUPTI adds less to a launch, and does not crash in long
+    // graph runs before 13.0 Update 1. A version that refuses still works.
+    std::uint8_t pinned = 1;
+    std::size_t size = sizeof pinned;
+    cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size, &pinned);
+    buffers.install();
+    cupti.EnableDomain(1, handle_, CUPTI_CB_DOMAIN_STATE);
+    for (const auto id : kResourceCallbacks) watch(CUPTI_CB_DOMAIN_RESOURCE, id);
+    for (const auto& [domain, table] : {std::pair(CUPTI_CB_DOMAIN_RUNTIME_API, &apis.runtime),
+                                        std::pair(CUPTI_CB_DOMAIN_DRIVER_API, &apis.driver)}) {
+      for (std::uint32_t id = 0; id < table->size(); ++id) {
+        if ((*table)[id].always_watched()) watch(domain, id);
+      }
+    }
+  } catch (const CuptiError&) {
+    cupti.Unsubscribe(handle_);
+    throw;
+  }
+}
+
+Subscription::~Subscription() {
+  stop_tracing();
+  // No cuptiFinalize: it stops every thread, and has a history of crashes.
+  cuda_.cupti.Unsubscribe(handle_);
+}
+
+void Subscription::watch(CUpti_CallbackDomain domain, std::uint32_t id) {
+  cuda_.cupti.check(cuda_.cupti.EnableCallback(1, handle_, domain, id), "watch CUDA's calls");
+}
+
+void Subscription::watch_while_tracing(CUpti_CallbackDomain domain,
+                                       const std::vector<ApiInfo>& table, ApiLevel level) {
+  for (std::uint32_t id = 0; id < table.size(); ++id) {
+    const ApiInfo& api = table[id];
+    // Submissions at every level: they tie work to ranges, and show when a record is missing.
+    const bool wanted = api.submits() || level == ApiLevel::kAll ||
+                        (level == ApiLevel::kWork && api.role == ApiRole::kWork);
+    if (api.name.empty() || api.always_watched() || !wanted) continue;
+    watch(domain, id);
+    tracing_callbacks_.emplace_back(domain, id);
+  }
+}
+
+void Subscription::enable(CUpti_ActivityKind kind, const char* what) {
+  cuda_.cupti.check(cuda_.cupti.ActivityEnable(kind), what);
+  kinds_.push_back(kind);
+}
+
+void Subscription::start_tracing(const TraceSelection& selection) {
+  if (std::exchange(tracing_, true)) return;
+  try {
+    watch_while_tracing(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, selection.api);
+    watch_while_tracing(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
+    // Never the SYNCHRONIZATION kind: it takes every trivial call off the driver's fast path,
+    // which doubles the cost of tracing. Measure any further kind before adding it here.
+    enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "trace kernels");
+    enable(CUPTI_ACTIVITY_KIND_MEMCPY, "trace copies");
+    enable(CUPTI_ACTIVITY_KIND_MEMCPY2, "trace peer copies");
+    enable(CUPTI_ACTIVITY_KIND_MEMSET, "trace memsets");
+    if (selection.whole_graphs) enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE, "trace graphs");
+  } catch (const CuptiError&) {
+    stop_tracing();
+    throw;
+  }
+  try {
+    if (!selection.memory) return;
+    enable(CUPTI_ACTIVITY_KIND_MEMORY2, "trace allocations");
+    enable(CUPTI_ACTIVITY_KIND_MEMORY_POOL, "trace memory pools");
+  } catch (const CuptiError& error) {
+    cuda_.sink.note({"memory-unavailable", error.what()});
+  }
+}
+
+void Subscription::trace_unified_memory() {
+  if (!tracing_ || std::exchange(unified_memory_, true)) return;
+  std::vector<CUpti_ActivityUnifiedMemoryCounterConfig> counters;
+  for (const auto kind : {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_HTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOH,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_BYTES_TRANSFER_DTOD,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT,
+                          CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT}) {
+    counters.push_back(
+        {CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES, kind, 0, 1});
+  }
+  try {
+    cuda_.cupti.check(cuda_.cupti.ActivityConfigureUnifiedMemoryCounter(
+                          counters.data(), static_cast<std::uint32_t>(counters.size())),
+                      "trace unified memory");
+    enable(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER, "trace unified memory");
+  } catch (const CuptiError& error) {
+    cuda_.sink.note(
+        {"unified-memory-unavailable", std::string(error.what()) + ". Tracing goes on"});
+  }
+}
+
+void Subscription::stop_tracing() {
+  // Kinds before callbacks, so that no record is made without its correlation id.
+  for (const auto kind : std::exchange(kinds_, {})) cuda_.cupti.ActivityDisable(kind);
+  for (const auto& [domain, id] : std::exchange(tracing_callbacks_, {})) {
+    cuda_.cupti.EnableCallback(0, handle_, domain, id);
+  }
+  tracing_ = unified_memory_ = false;
+}
+
+}  // namespace warpscope::cupti

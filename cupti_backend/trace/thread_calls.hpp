@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+namespace warpscope::cupti {
+
+struct Turn;
+
+/// The CUDA calls that one thread is inside. Callbacks can be switched on or off in the middle of
+/// a call, so an exit is matched to its entry by id, not by depth. It needs no destructor, since
+/// the host's own thread-local destructors may call CUDA.
+struct ThreadCalls {
+  struct Open {
+    std::uint64_t start_ticks = 0;
+    std::uint32_t correlation = 0;
+    std::uint32_t callback = 0;  ///< 0 if no call is open
+    bool submitted = false;
+  };
+
+  Open runtime;
+  Open driver;
+  Turn* turn = nullptr;
+  std::uint16_t flags = 0;  ///< CallRecord::Flag, gathered during the outermost call
+  bool ours = false;
+  bool runs_exit_handlers = false;
+};
+
+inline thread_local constinit ThreadCalls thread_calls;
+
+}  // namespace warpscope::cupti

@@ -1,0 +1,191 @@
+#include "collector/assemble/gpu_records.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace warpscope::collector {
+namespace {
+
+/// GPU times are interpolated, so they may stray a little beyond what the host has seen.
+constexpr std::int64_t kSlackNs = 10'000'000'000;
+
+constexpr const char* kLostInCupti =
+    "CUPTI gave no record of these kernel launches. Another profiler in this process (such as "
+    "torch.profiler) may have taken them, or a kernel faulted or never ended";
+
+std::string records_text(std::uint64_t count) {
+  return std::to_string(count) + (count == 1 ? " kernel or copy" : " kernels or copies");
+}
+
+}  // namespace
+
+bool GpuRecords::convert(Span& span) const {
+  const Timebase& time = timeline_.time;
+  const bool given = span.start_ns > 0 && span.start_ns < INT64_MAX / 2 && span.duration_ns >= 0 &&
+                     span.duration_ns < INT64_MAX / 2;
+  const std::int64_t start_ns = given ? time.from_wall_clock(span.start_ns) : 0;
+  const std::int64_t end_ns = given ? time.from_wall_clock(span.end_ns()) : 0;
+  const bool valid = start_ns >= time.start_ns() - kSlackNs && end_ns >= start_ns &&
+                     end_ns <= time.now_ns() + kSlackNs;
+  span = valid ? Span{start_ns, end_ns - start_ns} : Span{time.now_ns(), 0};
+  return valid;
+}
+
+Launch* GpuRecords::find_launch(std::uint64_t& correlation) {
+  correlation = timeline_.launches.widen(static_cast<std::uint32_t>(correlation));
+  return timeline_.launches.find(correlation);
+}
+
+PathId GpuRecords::path_of(const GpuWork& work, const Launch* launch) {
+  const PathId launched = launch != nullptr ? intern(launch->path, output_) : 0;
+  const RangePath& captured = timeline_.graph_paths.find(work.graph_node);
+  if (!captured) return launched;
+  if (launched == 0) return intern(captured, output_);
+  // Ranges that were open at both the capture and the launch are listed once.
+  std::vector<const RangePathNode*> own;
+  for (const RangePathNode* node = captured.get(); node != nullptr; node = node->parent.get()) {
+    const RangePathNode* open = launch->path.get();
+    while (open != nullptr && (open->name != node->name || open->domain != node->domain)) {
+      open = open->parent.get();
+    }
+    if (open == nullptr) own.push_back(node);
+  }
+  PathId path = launched;
+  for (auto node = own.rbegin(); node != own.rend(); ++node) {
+    path = intern_child(path, **node, output_);
+  }
+  return path;
+}
+
+bool GpuRecords::place(GpuWork& work, const Launch* launch) {
+  if (convert(work)) {
+    work.flags &= ~std::uint32_t{GpuWork::kUnfinished};
+  } else {
+    work.flags |= GpuWork::kUntimed;
+    if (launch != nullptr) work.start_ns = launch->time_ns;
+  }
+  if (launch != nullptr ? launch->outside : !timeline_.window.touched_since(work.start_ns)) {
+    return false;
+  }
+  output_.make_room();
+  work.path = path_of(work, launch);
+  if (launch != nullptr && launch->inferred) work.flags |= GpuWork::kInferred;
+  if (launch != nullptr && launch->disturbed) {
+    work.flags = (work.flags | GpuWork::kDisturbed) & ~std::uint32_t{GpuWork::kUnfinished};
+  }
+  return true;
+}
+
+ShapeId GpuRecords::shape_id(Shape shape, const char* name) {
+  shape.name = timeline_.names.intern(name, output_);
+  if (last_shape_generation_ != output_.generation() ||
+      std::memcmp(&shape, &last_shape_, sizeof shape) != 0) {
+    last_shape_ = shape;
+    last_shape_id_ = output_.symbols().intern(shape);
+    last_shape_generation_ = output_.generation();
+  }
+  return last_shape_id_;
+}
+
+void GpuRecords::count_untimed(const GpuWork& work) {
+  if ((work.flags & (GpuWork::kUntimed | GpuWork::kDisturbed)) != GpuWork::kUntimed) return;
+  ++((work.flags & GpuWork::kUnfinished) != 0 ? unfinished_ : untimed_);
+}
+
+void GpuRecords::kernel(KernelRecord record, Shape shape, const char* name) {
+  Launch* launch = find_launch(record.correlation);
+  if (launch != nullptr) {
+    const bool replay =
+        launch->answered && launch->disturbed && launch->kind == Submission::kKernel;
+    if (replay) return;
+    launch->answered = true;
+  }
+  if (!place(record, launch)) return;
+  if (launch == nullptr && record.graph == 0) ++kernels_without_launch_;
+  record.shape = shape_id(shape, name);
+  count_untimed(record);
+  output_.batch().kernels.push_back(record);
+}
+
+void GpuRecords::copy(CopyRecord record) {
+  Launch* launch = find_launch(record.correlation);
+  if (launch != nullptr && launch->kind != Submission::kKernel) launch->answered = true;
+  // Kernel replay saves and restores memory under the kernel's correlation id.
+  const bool cuptis_own = launch != nullptr && launch->disturbed &&
+                          launch->kind != Submission::kOther && record.graph_node == 0;
+  if (cuptis_own || !place(record, launch)) return;
+  count_untimed(record);
+  output_.batch().copies.push_back(record);
+}
+
+void GpuRecords::memory(MemoryRecord record) {
+  Launch* launch = find_launch(record.correlation);
+  if (launch != nullptr && launch->kind == Submission::kOther) launch->answered = true;
+  if (!convert(record) && launch != nullptr) record.start_ns = launch->time_ns;
+  if (launch != nullptr ? launch->outside : !timeline_.window.touched_since(record.start_ns))
+    return;
+  output_.make_room();
+  if (launch != nullptr) record.path = intern(launch->path, output_);
+  output_.batch().memory.push_back(record);
+}
+
+void GpuRecords::unified(UnifiedRecord record) {
+  convert(record);
+  output_.make_room();
+  output_.batch().unified.push_back(record);
+}
+
+void GpuRecords::measurement(const KernelRecord& launch, Shape shape, const std::string& name,
+                             const std::vector<std::string>& counters,
+                             const std::vector<double>& values) {
+  MeasurementRecord record;
+  static_cast<KernelRecord&>(record) = launch;
+  record.flags |= GpuWork::kDisturbed;
+  const Launch* submitted = find_launch(record.correlation);
+  if (!place(record, submitted) && submitted != nullptr) return;
+  record.shape = shape_id(shape, name.c_str());
+  for (std::size_t i = 0; i < std::min(counters.size(), values.size()); ++i) {
+    if (!std::isfinite(values[i])) continue;
+    record.counters.push_back({output_.symbols().intern(counters[i]), values[i]});
+  }
+  output_.batch().measurements.push_back(std::move(record));
+}
+
+void GpuRecords::gpu_sample(GpuSampleRecord record) {
+  if (!convert(record)) return;
+  output_.make_room();
+  output_.batch().gpu_samples.push_back(record);
+}
+
+void GpuRecords::source_sample(SourceSampleRecord record, std::string_view function,
+                               std::string_view file, std::string_view stall) {
+  convert(record);
+  output_.make_room();
+  record.function = output_.symbols().intern(function.substr(0, kMaxNameBytes));
+  record.file = output_.symbols().intern(file.substr(0, kMaxNameBytes));
+  record.stall = output_.symbols().intern(stall);
+  output_.batch().source_samples.push_back(record);
+}
+
+void GpuRecords::condition(ConditionRecord record) {
+  convert(record);
+  output_.make_room();
+  output_.batch().conditions.push_back(record);
+}
+
+void GpuRecords::finish(std::uint64_t lost_kernels) {
+  const std::uint64_t unanswered = timeline_.launches.unanswered_kernels();
+  const std::uint64_t explained = lost_kernels + kernels_without_launch_;
+  output_.lose(kLostInCupti, unanswered - std::min(unanswered, explained));
+  if (unfinished_ != 0) {
+    output_.note({"unfinished", records_text(unfinished_) +
+                                    " had not finished when recording ended (see --drain-timeout); "
+                                    "such work is counted but not timed"});
+  }
+  if (untimed_ != 0) {
+    output_.note({"untimed", "CUPTI gave no valid times for " + records_text(untimed_) +
+                                 "; such work is counted but not timed"});
+  }
+}
+
+}  // namespace warpscope::collector

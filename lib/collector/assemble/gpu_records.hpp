@@ -1,0 +1,51 @@
+#pragma once
+
+#include "collector/assemble/timeline.hpp"
+#include "model/backend.hpp"
+
+namespace warpscope::collector {
+
+/// Joins the backend's records to the launches that caused them, and adds them to the trace.
+class GpuRecords final : public RecordOutput {
+ public:
+  explicit GpuRecords(Timeline& timeline) : timeline_(timeline), output_(timeline.output) {}
+
+  void kernel(KernelRecord record, Shape shape, const char* name) override;
+  void copy(CopyRecord record) override;
+  void memory(MemoryRecord record) override;
+  void unified(UnifiedRecord record) override;
+  void measurement(const KernelRecord& launch, Shape shape, const std::string& name,
+                   const std::vector<std::string>& counters,
+                   const std::vector<double>& values) override;
+  void gpu_sample(GpuSampleRecord record) override;
+  void source_sample(SourceSampleRecord record, std::string_view function, std::string_view file,
+                     std::string_view stall) override;
+  void condition(ConditionRecord record) override;
+  Metadata& metadata() override { return output_.metadata(); }
+
+  /// Reports launches that left no record, and records with no times. `lost_kernels` of the
+  /// former have been counted already.
+  void finish(std::uint64_t lost_kernels);
+
+ private:
+  /// Moves the span onto the trace's time. False, leaving it empty, if its times cannot be true.
+  bool convert(Span& span) const;
+  Launch* find_launch(std::uint64_t& correlation);
+  /// Fills in time, path and flags. False if the record is not wanted.
+  bool place(GpuWork& work, const Launch* launch);
+  PathId path_of(const GpuWork& work, const Launch* launch);
+  ShapeId shape_id(Shape shape, const char* name);
+  void count_untimed(const GpuWork& work);
+
+  Timeline& timeline_;
+  TraceOutput& output_;
+  // Launches often repeat the one before.
+  Shape last_shape_;
+  ShapeId last_shape_id_ = 0;
+  std::uint64_t last_shape_generation_ = 0;
+  std::uint64_t untimed_ = 0;
+  std::uint64_t unfinished_ = 0;
+  std::uint64_t kernels_without_launch_ = 0;
+};
+
+}  // namespace warpscope::collector

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "collector/assemble/range_tracker.hpp"
+#include "collector/assemble/timeline.hpp"
+#include "collector/events/thread_log.hpp"
+
+namespace warpscope::collector {
+
+/// Merges the threads' logs by time and turns their events into calls, ranges and launches. The
+/// order matters across threads: a launch may belong to a range that another thread opened.
+class HostEvents {
+ public:
+  explicit HostEvents(Timeline& timeline);
+
+  void add_thread(std::shared_ptr<ThreadLog> log);
+  /// Handles every event up to `cutoff_ticks`, which must have been read before this call: then
+  /// whatever caused such an event has been logged too. Returns how many there were.
+  std::size_t replay(std::uint64_t cutoff_ticks);
+  /// Whether a thread is inside a call whose work belongs in the trace.
+  bool submission_in_flight() const;
+  /// Closes what is still open.
+  void finish();
+
+ private:
+  struct Thread {
+    std::shared_ptr<ThreadLog> log;
+    RangeStack ranges;
+    bool submitting = false;
+    bool exited = false;
+  };
+
+  void handle(Thread& thread, const Event& event);
+  void submit(Thread& thread, const Event& event, std::int64_t now_ns);
+  void call(Thread& thread, const FinishedCall& call, std::int64_t now_ns);
+  void add_node(Thread& thread, const GraphNodes& nodes);
+
+  Timeline& timeline_;
+  RangeTracker ranges_;
+  std::list<Thread> threads_;
+  RangeStack* main_thread_ = nullptr;
+};
+
+}  // namespace warpscope::collector

@@ -1,0 +1,77 @@
+#include "collector/assemble/timebase.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "model/host.hpp"
+#include "model/ticks.hpp"
+
+namespace warpscope::collector {
+namespace {
+
+constexpr std::size_t kMaxAnchors = 256;
+constexpr std::size_t kMaxEras = 64;
+/// NTP slews both clocks alike, so any more than reading error is a step.
+constexpr std::int64_t kStepNs = 1'000'000;
+
+}  // namespace
+
+ClockReading ClockReading::now() {
+  // The tightest of three tries, in case this thread is preempted between the reads.
+  ClockReading best;
+  std::uint64_t best_width = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::uint64_t before = read_ticks();
+    const ClockPair clocks{realtime_ns(), monotonic_ns()};
+    const std::uint64_t width = read_ticks() - before;
+    if (width < best_width) best = {before + width * 3 / 4, clocks};
+    best_width = std::min(best_width, width);
+  }
+  return best;
+}
+
+void Timebase::Anchor::aim_at(const Anchor& next) {
+  ns_per_tick = static_cast<double>(next.ns - ns) / static_cast<double>(next.ticks - ticks);
+}
+
+Timebase::Timebase(const ClockReading& start)
+    : wall_minus_monotonic_ns_(start.clocks.realtime_ns - start.clocks.monotonic_ns),
+      anchors_{{start.ticks, start.clocks.realtime_ns}},
+      latest_(anchors_.front()) {}
+
+std::int64_t Timebase::advance(const ClockReading& reading) {
+  const Anchor next{reading.ticks, reading.clocks.monotonic_ns + wall_minus_monotonic_ns_};
+  const std::int64_t previous_ns = now_ns();
+  if (next.ticks <= anchors_.back().ticks || next.ns < previous_ns) return 0;
+  anchors_.back().aim_at(next);
+  latest_ = anchors_.back();
+  anchors_.push_back(next);
+  if (anchors_.size() > kMaxAnchors) {
+    anchors_.erase(anchors_.begin() + 1);
+    anchors_[0].aim_at(anchors_[1]);
+  }
+
+  const std::int64_t shift_ns = reading.clocks.realtime_ns - next.ns;
+  const std::int64_t step_ns = shift_ns - eras_.back().shift_ns;
+  if (std::abs(step_ns) < kStepNs) return 0;
+  eras_.back().until_ns = next.ns;
+  if (eras_.size() == kMaxEras) eras_.erase(eras_.begin());
+  eras_.push_back({shift_ns, previous_ns});
+  return step_ns;
+}
+
+std::int64_t Timebase::from_older_ticks(std::uint64_t ticks) const {
+  const auto line = std::find_if(anchors_.rbegin(), anchors_.rend(),
+                                 [&](const Anchor& anchor) { return anchor.ticks <= ticks; });
+  return line == anchors_.rend() ? start_ns() : line->at(ticks);
+}
+
+std::int64_t Timebase::across_steps(std::int64_t realtime_ns) const {
+  for (auto era = eras_.rbegin(); era != eras_.rend(); ++era) {
+    const std::int64_t ns = realtime_ns - era->shift_ns;
+    if (ns >= era->from_ns && ns <= std::min(era->until_ns, now_ns() + kStepNs)) return ns;
+  }
+  return realtime_ns - eras_.back().shift_ns;
+}
+
+}  // namespace warpscope::collector

@@ -1,0 +1,114 @@
+#include "collector/assemble/writer.hpp"
+
+#include "collector/last_thread.hpp"
+#include "collector/process_header.hpp"
+
+namespace warpscope::collector {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kTick = 25ms;
+/// With the backend's flush period, this bounds what a crash can lose. Shorter makes more chunks,
+/// each with its own name table.
+constexpr auto kWritePeriod = 300ms;
+/// A program that has gone quiet may be about to _exit, so its last records go out sooner.
+constexpr auto kIdleWritePeriod = 75ms;
+
+}  // namespace
+
+Writer::Writer(const RecordingOptions& options, std::shared_ptr<Inbox> inbox)
+    : inbox_(std::move(inbox)), timeline_(options, start_) {
+  Metadata& metadata = timeline_.output.metadata();
+  metadata.header = describe_process(options, timeline_.time.start_ns());
+  metadata.clocks.push_back(start_.clocks);
+  // Now, so that even a process that is killed at once is in the trace.
+  write();
+  thread_ = std::make_unique<Worker>("warpscope-write", kTick, [this] { tick(); });
+  inbox_->budget()->set_hurry([this] { thread_->wake(); });
+}
+
+Writer::~Writer() { inbox_->budget()->set_hurry(nullptr); }
+
+void Writer::tick() {
+  if (finished_) return;
+  const bool busy = absorb();
+  if (timeline_.output.empty()) {
+    next_write_ = after(kWritePeriod);
+  } else if (passed(busy ? next_write_ : earliest_idle_write_)) {
+    write();
+  }
+  if (!busy) exit_if_only_our_threads_remain();
+}
+
+void Writer::write() {
+  timeline_.output.write();
+  next_write_ = after(kWritePeriod);
+  earliest_idle_write_ = after(kIdleWritePeriod);
+}
+
+bool Writer::absorb() {
+  // Records first, then the clock, then the threads: so each record's launch is among the events
+  // that are replayed before it.
+  Backend* backend = backend_;
+  if (backend != nullptr) backend->collect();
+  Inbox::Delivery delivery = inbox_->take();
+  const ClockReading reading = ClockReading::now();
+  if (const std::int64_t step_ns = timeline_.time.advance(reading)) {
+    note_clock_step(reading, step_ns);
+  }
+  for (auto& log : inbox_->take_new_logs()) host_events_.add_thread(std::move(log));
+
+  const bool busy = host_events_.replay(reading.ticks) != 0;
+  if (backend != nullptr) backend->decode(gpu_records_);
+  for (Inbox::Post& post : delivery.posts) {
+    std::exchange(post.write, nullptr)(gpu_records_);
+    inbox_->budget()->give_back(post.bytes);
+  }
+  for (const Note& note : delivery.notes) timeline_.output.note(note);
+  for (const auto& [cause, records] : delivery.losses) timeline_.output.lose(cause, records);
+  lost_kernels_ += delivery.lost_kernels;
+  return busy;
+}
+
+void Writer::note_clock_step(const ClockReading& reading, std::int64_t step_ns) {
+  timeline_.output.metadata().clocks.push_back(reading.clocks);
+  timeline_.output.note({"clock-step", "the wall clock stepped by " +
+                                           std::to_string(step_ns / 1'000'000) +
+                                           " ms. The step was taken out, but GPU times within a "
+                                           "second of it may be off"});
+}
+
+void Writer::await_submissions(Deadline deadline) {
+  for (bool in_flight = true; in_flight && !passed(deadline);) {
+    if (!thread_->call([&] {
+          absorb();
+          in_flight = host_events_.submission_in_flight();
+        })) {
+      return;
+    }
+    if (in_flight) std::this_thread::sleep_for(200us);
+  }
+}
+
+void Writer::write_through() {
+  thread_->call([this] {
+    if (finished_) return;
+    absorb();
+    write();
+  });
+}
+
+void Writer::finish() {
+  thread_->call([this] {
+    absorb();
+    host_events_.finish();
+    gpu_records_.finish(lost_kernels_);
+    timeline_.output.metadata().clocks.push_back(ClockReading::now().clocks);
+    timeline_.output.write_footer(timeline_.time.now_ns());
+    finished_ = true;
+  });
+  thread_->stop(Deadline::max());
+}
+
+}  // namespace warpscope::collector

@@ -1,0 +1,72 @@
+// What the program's threads tell the writer thread, as laid out in a ThreadLog.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "model/backend.hpp"
+
+namespace warpscope::collector {
+
+/// The comment says what `value` holds, and what follows the Event.
+enum class EventType : std::uint8_t {
+  kPush,         ///< the domain; RangeStyle and the name
+  kPop,          ///< the domain
+  kMark,         ///< the domain; RangeStyle and the name
+  kStart,        ///< the domain; RangeStyle, the range's id and the name
+  kEnd,          ///< nothing; the range's id
+  kSubmit,       ///< the correlation id; a Submission
+  kCall,         ///< nothing; a FinishedCall
+  kAddNode,      ///< nothing; GraphNodes
+  kRemoveNode,   ///< nothing; the node's id
+  kDisturb,      ///< 1 at the beginning, 0 at the end
+  kDisturbWork,  ///< the correlation id
+  kWindow,       ///< 1 when recording resumes, 0 when it pauses
+  kThreadExit
+};
+
+struct Event {
+  std::uint64_t ticks;
+  std::uint32_t value;
+  std::uint32_t payload_bytes : 24;
+  std::uint32_t type : 8;
+
+  /// From the start of this event to the start of the next.
+  static constexpr std::size_t stride(std::size_t payload_bytes) {
+    return sizeof(Event) + (payload_bytes + 7) / 8 * 8;
+  }
+  const char* payload() const { return reinterpret_cast<const char*>(this + 1); }
+  template <class Payload>
+  const Payload& as() const {
+    return *reinterpret_cast<const Payload*>(payload());
+  }
+  /// The text that follows a payload.
+  template <class Payload>
+  std::string_view text_after() const {
+    return {payload() + sizeof(Payload), payload_bytes - sizeof(Payload)};
+  }
+};
+
+struct RangeStyle {
+  std::uint32_t color = 0;
+  std::uint32_t category = 0;
+};
+
+struct StartedRange {
+  RangeStyle style;
+  std::uint64_t id = 0;
+};
+
+struct GraphNodes {
+  std::uint64_t node = 0;
+  std::uint64_t original = 0;
+};
+
+/// Longer names are cut, which keeps the deepest path within one chunk.
+inline constexpr std::size_t kMaxNameBytes = 96U << 10;
+
+/// Domains 0 and 1; those that NVTX creates follow.
+inline constexpr std::uint32_t kDefaultDomain = 0;
+inline constexpr std::uint32_t kScopeDomain = 1;
+
+}  // namespace warpscope::collector

@@ -1,0 +1,253 @@
+#include "collector/events/event_hub.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <vector>
+
+#include "collector/events/domains.hpp"
+
+namespace warpscope::collector {
+namespace {
+
+/// A program that pushes and never pops must not take the writer's memory with it.
+constexpr std::size_t kMaxOpenRanges = 4096;
+constexpr const char* kLostToDepth = "their thread had more than 4096 ranges open";
+
+// A start/end range's id also says what its end has to do, since any thread may end it.
+constexpr std::uint64_t kWatchBits = 3, kLoggedBit = 4;
+constexpr int kEpochShift = 3, kSerialShift = 19;
+constexpr std::uint64_t kEpochMask = 0xFFFF;
+
+std::atomic<std::uint32_t> last_epoch{0};
+
+/// The name that the program gave this thread, if it gave one.
+std::string own_thread_name() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  const std::string_view given = name.data();
+  const bool inherited = std::string_view(program_invocation_short_name).starts_with(given);
+  return inherited || given.starts_with("warpscope") ? "" : name.data();
+}
+
+}  // namespace
+
+struct EventHub::ThreadState {
+  struct OpenRange {
+    std::uint32_t domain;
+    std::uint32_t epoch;
+    int depth;
+    std::uint8_t watched;
+    bool logged;
+  };
+
+  std::uint32_t epoch = 0;
+  std::shared_ptr<ThreadLog> log;
+  const std::string* capture = nullptr;
+  const std::string* step = nullptr;
+  std::vector<OpenRange> open;
+
+  std::uint8_t watched(std::string_view name) const {
+    return (capture != nullptr && *capture == name ? kCaptureRange : 0) |
+           (step != nullptr && *step == name ? kStepRange : 0);
+  }
+
+  OpenRange* innermost(std::uint32_t domain) {
+    for (auto range = open.rbegin(); range != open.rend(); ++range) {
+      if (range->domain == domain) return &*range;
+    }
+    return nullptr;
+  }
+
+  // A key rather than a thread_local object: the host's own thread-local destructors may still
+  // call CUDA or NVTX, and a key's destructor runs after them, again if need be.
+  static pthread_key_t key() {
+    static const pthread_key_t made = [] {
+      pthread_key_t created{};
+      pthread_key_create(&created, [](void* owned) {
+        const std::unique_ptr<ThreadState> state(static_cast<ThreadState*>(owned));
+        current_thread = nullptr;
+        if (state->log) state->log->append(IfFull::kKeep, EventType::kThreadExit, 0);
+      });
+      return created;
+    }();
+    return made;
+  }
+};
+
+thread_local EventHub::ThreadState* EventHub::current_thread = nullptr;
+
+EventHub::EventHub(HubListener& listener) : listener_(listener), epoch_(++last_epoch) {}
+
+void EventHub::connect(std::shared_ptr<Inbox> inbox, const std::string& capture,
+                       const std::string& step) {
+  const std::lock_guard lock(mutex_);
+  connection_ = {std::move(inbox), capture.empty() ? nullptr : register_string(capture),
+                 step.empty() ? nullptr : register_string(step)};
+  epoch_ = ++last_epoch;
+  awaits_first_event_ = false;
+}
+
+void EventHub::disconnect() { connect(nullptr, "", ""); }
+
+void EventHub::await_first_event() {
+  awaits_first_event_ = true;
+  epoch_ = ++last_epoch;
+}
+
+void EventHub::forget_thread_after_fork() {
+  if (current_thread == nullptr) return;
+  auto* fresh = new ThreadState{.open = current_thread->open};
+  pthread_setspecific(ThreadState::key(), fresh);
+  current_thread = fresh;
+}
+
+EventHub::Connection EventHub::connection() {
+  const std::lock_guard lock(mutex_);
+  return connection_;
+}
+
+inline EventHub::ThreadState& EventHub::thread_state() {
+  ThreadState* state = current_thread;
+  if (state != nullptr && state->epoch == epoch_.load(std::memory_order_relaxed)) return *state;
+  return refresh_thread_state();
+}
+
+EventHub::ThreadState& EventHub::refresh_thread_state() {
+  const int saved_errno = errno;
+  if (awaits_first_event_) listener_.on_first_event();
+  if (current_thread == nullptr) {
+    current_thread = new ThreadState;
+    pthread_setspecific(ThreadState::key(), current_thread);
+  }
+  ThreadState& state = *current_thread;
+  std::unique_lock lock(mutex_);
+  if (state.epoch != epoch_) {
+    const auto thread_id = static_cast<std::uint32_t>(gettid());
+    state.log = connection_.inbox ? connection_.inbox->open_log(thread_id) : nullptr;
+    state.capture = connection_.capture;
+    state.step = connection_.step;
+    state.epoch = epoch_;
+    lock.unlock();
+    const std::string name = state.log ? own_thread_name() : "";
+    if (!name.empty()) label(LabelKind::kThread, thread_id, name);
+  }
+  errno = saved_errno;
+  return state;
+}
+
+template <class... Arguments>
+bool EventHub::append(IfFull policy, const Arguments&... arguments) {
+  ThreadLog* log = thread_state().log.get();
+  return log == nullptr || log->append(policy, arguments...);
+}
+
+int EventHub::push(std::uint32_t domain, std::string_view name, RangeStyle style, bool record) {
+  ThreadState& state = thread_state();
+  const ThreadState::OpenRange* outer = state.innermost(domain);
+  ThreadState::OpenRange range{domain, state.epoch, outer != nullptr ? outer->depth + 1 : 0,
+                               state.watched(name), false};
+  if (range.watched != 0) listener_.on_watched_range(range.watched, true);
+  if (state.log && record) {
+    if (state.open.size() >= kMaxOpenRanges) {
+      lose(kLostToDepth, 1, 0);
+    } else {
+      range.logged = state.log->append(IfFull::kDrop, EventType::kPush, domain, style,
+                                       name.substr(0, kMaxNameBytes));
+      if (!range.logged) state.log->count_drop();
+    }
+  }
+  state.open.push_back(range);
+  return range.depth;
+}
+
+int EventHub::pop(std::uint32_t domain) {
+  ThreadState& state = thread_state();
+  ThreadState::OpenRange* found = state.innermost(domain);
+  if (found == nullptr) return -1;
+  const ThreadState::OpenRange range = *found;
+  state.open.erase(state.open.begin() + (found - state.open.data()));
+  if (range.epoch == state.epoch) {
+    if (range.logged) state.log->append(IfFull::kKeep, EventType::kPop, domain);
+    if (range.watched != 0) listener_.on_watched_range(range.watched, false);
+  }
+  return range.depth;
+}
+
+void EventHub::mark(std::uint32_t domain, std::string_view name, RangeStyle style) {
+  if (!append(IfFull::kDrop, EventType::kMark, domain, style, name.substr(0, kMaxNameBytes))) {
+    current_thread->log->count_drop();
+  }
+}
+
+std::uint64_t EventHub::start_range(std::uint32_t domain, std::string_view name, RangeStyle style) {
+  ThreadState& state = thread_state();
+  const std::uint8_t watched = state.watched(name);
+  const std::uint64_t id =
+      ++started_ranges_ << kSerialShift | (state.epoch & kEpochMask) << kEpochShift | watched;
+  if (watched != 0) listener_.on_watched_range(watched, true);
+  if (!state.log) return id;
+  if (state.log->append(IfFull::kDrop, EventType::kStart, domain,
+                        StartedRange{style, id | kLoggedBit}, name.substr(0, kMaxNameBytes))) {
+    return id | kLoggedBit;
+  }
+  state.log->count_drop();
+  return id;
+}
+
+void EventHub::end_range(std::uint64_t id) {
+  if ((id >> kEpochShift & kEpochMask) != (thread_state().epoch & kEpochMask)) return;
+  if ((id & kLoggedBit) != 0) append(IfFull::kKeep, EventType::kEnd, 0U, id);
+  if ((id & kWatchBits) != 0) listener_.on_watched_range(id & kWatchBits, false);
+}
+
+void EventHub::label(LabelKind kind, std::uint64_t id, std::string_view name) {
+  if (!thread_state().log) return;
+  const Label given{kind, id, std::string(name.substr(0, 1024))};
+  post([given](RecordOutput& out) { out.metadata().labels.push_back(given); }, 0,
+       sizeof given + given.name.size());
+}
+
+void EventHub::window(bool opens) { append(IfFull::kKeep, EventType::kWindow, opens); }
+
+void EventHub::submit(std::uint32_t correlation, Submission kind) {
+  append(IfFull::kDrop, EventType::kSubmit, correlation, kind);
+}
+
+void EventHub::finish_call(const FinishedCall& call) {
+  if (!append(IfFull::kDrop, EventType::kCall, 0U, call) && call.name != nullptr) {
+    current_thread->log->count_drop();
+  }
+}
+
+void EventHub::add_graph_node(std::uint64_t node, std::uint64_t original) {
+  append(IfFull::kDrop, EventType::kAddNode, 0U, GraphNodes{node, original});
+}
+
+void EventHub::remove_graph_node(std::uint64_t node) {
+  append(IfFull::kDrop, EventType::kRemoveNode, 0U, node);
+}
+
+void EventHub::disturb(bool begins) { append(IfFull::kKeep, EventType::kDisturb, begins); }
+
+void EventHub::disturb_work(std::uint32_t correlation) {
+  append(IfFull::kKeep, EventType::kDisturbWork, correlation);
+}
+
+void EventHub::post(std::function<void(RecordOutput&)> write, std::size_t records,
+                    std::size_t bytes) {
+  if (const auto inbox = connection().inbox) inbox->post(std::move(write), records, bytes);
+}
+
+void EventHub::note(Note note) {
+  if (const auto inbox = connection().inbox) inbox->note(std::move(note));
+}
+
+void EventHub::lose(const char* cause, std::uint64_t records, std::uint64_t kernels) {
+  if (const auto inbox = connection().inbox) inbox->lose(cause, records, kernels);
+}
+
+}  // namespace warpscope::collector

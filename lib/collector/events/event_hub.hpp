@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "collector/events/inbox.hpp"
+#include "model/backend.hpp"
+
+namespace warpscope::collector {
+
+/// The ranges whose beginning and end the recording must hear of at once, as bits.
+enum WatchedRange : std::uint8_t { kCaptureRange = 1, kStepRange = 2 };
+
+/// What the hub cannot decide by itself.
+class HubListener {
+ public:
+  virtual ~HubListener() = default;
+  /// The first event has come since EventHub::await_first_event().
+  virtual void on_first_event() = 0;
+  virtual void on_watched_range(std::uint8_t which, bool begins) = 0;
+  virtual void on_profiler_api(bool start) = 0;
+  virtual void on_write_through() = 0;
+  virtual void on_renew_exit_handler() = 0;
+};
+
+/// Where every event enters, on the thread that it happened on. It finds that thread's log in the
+/// present recording, if there is one. One for the process, never destroyed.
+class EventHub final : public EventSink {
+ public:
+  explicit EventHub(HubListener& listener);
+
+  /// `capture` and `step` name the ranges to watch, or are empty.
+  void connect(std::shared_ptr<Inbox> inbox, const std::string& capture, const std::string& step);
+  void disconnect();
+  void await_first_event();
+
+  /// Both return the range's depth within its domain, from 0; pop gives -1 if none is open.
+  /// `record` false only keeps the count.
+  int push(std::uint32_t domain, std::string_view name, RangeStyle style, bool record = true);
+  int pop(std::uint32_t domain);
+  void mark(std::uint32_t domain, std::string_view name, RangeStyle style);
+  std::uint64_t start_range(std::uint32_t domain, std::string_view name, RangeStyle style);
+  void end_range(std::uint64_t id);
+  void label(LabelKind kind, std::uint64_t id, std::string_view name);
+  void window(bool opens);
+
+  void submit(std::uint32_t correlation, Submission kind) override;
+  void finish_call(const FinishedCall& call) override;
+  void add_graph_node(std::uint64_t node, std::uint64_t original) override;
+  void remove_graph_node(std::uint64_t node) override;
+  void disturb(bool begins) override;
+  void disturb_work(std::uint32_t correlation) override;
+  void profiler_api(bool start) override { listener_.on_profiler_api(start); }
+  void post(std::function<void(RecordOutput&)> write, std::size_t records,
+            std::size_t bytes) override;
+  void note(Note note) override;
+  void lose(const char* cause, std::uint64_t records, std::uint64_t kernels) override;
+  void write_through() override { listener_.on_write_through(); }
+  void renew_exit_handler() override { listener_.on_renew_exit_handler(); }
+
+  /// In a forked child, before a new hub is made: its one thread must not touch the old log.
+  static void forget_thread_after_fork();
+
+ private:
+  struct ThreadState;
+  struct Connection {
+    std::shared_ptr<Inbox> inbox;
+    const std::string* capture = nullptr;
+    const std::string* step = nullptr;
+  };
+
+  ThreadState& thread_state();
+  ThreadState& refresh_thread_state();
+  Connection connection();
+  template <class... Arguments>
+  bool append(IfFull policy, const Arguments&... arguments);
+
+  static thread_local ThreadState* current_thread;
+
+  HubListener& listener_;
+  /// Changes with each connection, which is how a thread notices that its log is out of date.
+  std::atomic<std::uint32_t> epoch_;
+  std::atomic<bool> awaits_first_event_{false};
+  std::atomic<std::uint64_t> started_ranges_{0};
+  std::mutex mutex_;
+  Connection connection_;
+};
+
+}  // namespace warpscope::collector

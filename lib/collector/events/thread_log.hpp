@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <cstring>
+#include <memory>
+#include <string_view>
+
+#include "collector/events/event.hpp"
+#include "model/memory_budget.hpp"
+#include "model/ticks.hpp"
+
+namespace warpscope::collector {
+
+enum class IfFull {
+  kDrop,
+  /// For an event that closes or corrects an earlier one, so their number is bounded.
+  kKeep
+};
+
+/// A queue of events from one of the program's threads to the writer thread. Appending takes no
+/// lock, except once for each 16 KB block.
+class ThreadLog {
+ public:
+  ThreadLog(std::uint32_t thread_id, std::shared_ptr<MemoryBudget> budget);
+  ~ThreadLog();
+  ThreadLog(const ThreadLog&) = delete;
+  ThreadLog& operator=(const ThreadLog&) = delete;
+
+  /// On the owning thread. False if the event was dropped.
+  bool append(IfFull policy, EventType type, std::uint32_t value) {
+    return append_bytes(policy, type, value, nullptr, 0, {});
+  }
+  template <class Payload>
+  bool append(IfFull policy, EventType type, std::uint32_t value, const Payload& payload,
+              std::string_view text = {}) {
+    return append_bytes(policy, type, value, &payload, sizeof payload, text);
+  }
+  void count_drop() { dropped_.fetch_add(1, std::memory_order_relaxed); }
+
+  /// On the writer thread: the oldest event, or null. Valid until pop().
+  const Event* peek() {
+    if (read_ == readable_ && !refill()) return nullptr;
+    return reinterpret_cast<const Event*>(head_->bytes() + read_);
+  }
+  void pop(const Event& event) { read_ += Event::stride(event.payload_bytes); }
+  std::uint64_t take_dropped() { return dropped_.exchange(0, std::memory_order_relaxed); }
+
+  std::uint32_t thread_id() const { return thread_id_; }
+
+ private:
+  struct alignas(8) Block {
+    std::atomic<std::size_t> used{0};
+    std::atomic<Block*> next{nullptr};
+    std::size_t capacity = 0;
+
+    char* bytes() { return reinterpret_cast<char*>(this + 1); }
+  };
+
+  [[gnu::always_inline]] bool append_bytes(IfFull policy, EventType type, std::uint32_t value,
+                                           const void* payload, std::size_t size,
+                                           std::string_view text) {
+    const std::size_t stride = Event::stride(size + text.size());
+    if (written_ + stride > tail_->capacity && !grow(policy, stride)) return false;
+    char* at = tail_->bytes() + written_;
+    new (at) Event{read_ticks(), value, static_cast<std::uint32_t>(size + text.size()),
+                   static_cast<std::uint32_t>(type)};
+    if (size != 0) std::memcpy(at + sizeof(Event), payload, size);
+    if (!text.empty()) std::memcpy(at + sizeof(Event) + size, text.data(), text.size());
+    written_ += stride;
+    tail_->used.store(written_, std::memory_order_release);
+    return true;
+  }
+
+  static Block* new_block(std::size_t capacity);
+  void delete_block(Block* block);
+  bool grow(IfFull policy, std::size_t stride);
+  bool refill();
+
+  const std::uint32_t thread_id_;
+  const std::shared_ptr<MemoryBudget> budget_;
+  std::atomic<std::uint64_t> dropped_{0};
+  Block* tail_;
+  std::size_t written_ = 0;
+  // The writer's side, on a cache line of its own.
+  alignas(64) Block* head_;
+  std::size_t read_ = 0;
+  std::size_t readable_ = 0;
+};
+
+}  // namespace warpscope::collector

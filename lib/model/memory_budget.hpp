@@ -1,0 +1,37 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <functional>
+#include <mutex>
+
+namespace warpscope {
+
+/// Caps the memory of records that wait for the writer. Safe on any thread.
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(std::size_t limit_bytes) : limit_bytes_(limit_bytes) {}
+
+  /// `hurry` wakes the writer. It is called as memory fills up, and must not use this object.
+  void set_hurry(std::function<void()> hurry);
+
+  /// At the cap, waits briefly for the writer, which turns a burst into a pause rather than a
+  /// loss. If the writer is stalled, fails, and then fails at once until it has moved again.
+  bool take(std::size_t bytes);
+  /// For the few events that must not be lost.
+  void take_regardless(std::size_t bytes);
+  void give_back(std::size_t bytes);
+
+  std::size_t limit_bytes() const { return limit_bytes_; }
+
+ private:
+  const std::size_t limit_bytes_;
+  std::mutex mutex_;
+  std::condition_variable freed_;
+  std::function<void()> hurry_;
+  std::size_t used_bytes_ = 0;
+  std::size_t taken_since_hurry_ = 0;
+  bool stalled_ = false;
+};
+
+}  // namespace warpscope

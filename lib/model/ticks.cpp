@@ -1,0 +1,26 @@
+#include "model/ticks.hpp"
+
+#include <fstream>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace warpscope {
+
+bool cycle_counter_is_steady() {
+  std::string source;
+  std::ifstream("/sys/devices/system/clocksource/clocksource0/current_clocksource") >> source;
+  if (source == "tsc") return true;
+#if defined(__x86_64__)
+  // The kernel falls back to these when it has seen the counters of two cores disagree.
+  if (source == "hpet" || source == "acpi_pm") return false;
+  constexpr unsigned kPowerLeaf = 0x80000007, kInvariantBit = 1U << 8;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid(kPowerLeaf, &eax, &ebx, &ecx, &edx) != 0 && (edx & kInvariantBit) != 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace warpscope

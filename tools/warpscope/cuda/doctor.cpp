@@ -1,0 +1,101 @@
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "command.hpp"
+#include "cupti_backend/doctor/diagnosis.hpp"
+#include "model/failure.hpp"
+#include "report/render.hpp"
+#include "run/installation.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+using cupti::Check;
+
+constexpr int kExitCannotTrace = 1;
+constexpr const char* kStatusWords[] = {"ok", "warning", "failed", "skipped"};
+constexpr const char* kSupported =
+    "Linux with glibc 2.36 or later (Debian 12, Ubuntu 24.04), CUDA 12.6 Update 2 to 13.x, and "
+    "GPUs "
+    "from Turing (compute capability 7.5) on";
+
+const char* word(const Check& check) { return kStatusWords[static_cast<int>(check.status)]; }
+
+Check check_system() {
+  utsname system{};
+  uname(&system);
+  return {"system", Check::Status::kOk,
+          std::string("Warpscope " WARPSCOPE_VERSION " on ") + system.sysname + " " +
+              system.machine + ", glibc " + gnu_get_libc_version()};
+}
+
+Check check_library() {
+  try {
+    return {"library", Check::Status::kOk, find_library()};
+  } catch (const Failure& failure) {
+    return {"library", Check::Status::kFailed, failure.what(), "install Warpscope again"};
+  }
+}
+
+void print(const std::vector<Check>& checks, bool can_trace) {
+  const report::Style style = report::Style::of(std::cout);
+  for (const Check& check : checks) {
+    std::string lead = word(check);
+    lead.resize(9, ' ');
+    (lead += check.name).resize(22, ' ');
+    report::write_paragraph(lead, check.detail, std::cout, style);
+    if (check.fix.empty()) continue;
+    report::write_paragraph(std::string(lead.size(), ' ') + "fix: ", check.fix, std::cout, style);
+  }
+  std::cout << '\n';
+  report::write_paragraph("Supported: ", kSupported, std::cout, style);
+  std::cout << (can_trace ? "GPU work can be recorded here.\n"
+                          : "GPU work cannot be recorded here. NVTX ranges can, and traces can be "
+                            "read.\n");
+}
+
+void print_json(const std::vector<Check>& checks, bool can_trace) {
+  std::vector<report::Row> rows;
+  rows.reserve(checks.size());
+  for (const Check& check : checks) {
+    rows.push_back({check.name, word(check), check.detail,
+                    check.fix.empty() ? report::Value() : report::Value(check.fix)});
+  }
+  report::Document document;
+  document.tables.push_back({"checks", "", {{"name"}, {"status"}, {"detail"}, {"fix"}}});
+  document.tables[0].set_rows(std::move(rows));
+  document.json_fields.emplace_back("can_trace", can_trace ? "true" : "false");
+  report::write_document(document, report::Format::kJson, {}, std::cout, std::cerr);
+}
+
+int run(const Arguments& arguments) {
+  const std::string format = arguments.get("format").value_or("table");
+  if (format != "table" && format != "json") {
+    throw Failure("`doctor` has no format '" + format + "'; use table or json");
+  }
+  if (!arguments.operands.empty()) throw Failure("`doctor` takes no arguments");
+  std::vector<Check> checks = {check_system(), check_library()};
+  for (Check& check : cupti::diagnose()) checks.push_back(std::move(check));
+  const bool can_trace = std::none_of(checks.begin(), checks.end(), [](const Check& check) {
+    return check.status == Check::Status::kFailed;
+  });
+  format == "json" ? print_json(checks, can_trace) : print(checks, can_trace);
+  return can_trace ? 0 : kExitCannotTrace;
+}
+
+Command command() {
+  return {.name = "doctor",
+          .order = 80,
+          .summary = "Check the driver, GPU, CUPTI and counters, and say what to fix",
+          .examples = "  warpscope doctor",
+          .options = {{"--format", "FORMAT", "table (default) or json"}},
+          .run = run};
+}
+
+const Registration kRegistration(command);
+
+}  // namespace
+}  // namespace warpscope::cli

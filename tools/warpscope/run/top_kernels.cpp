@@ -1,0 +1,199 @@
+#include "run/top_kernels.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <optional>
+
+#include "format/write/chunk_writer.hpp"
+#include "format/write/trace_file.hpp"
+#include "model/failure.hpp"
+#include "model/pattern.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+/// The first launches load code and find cold caches.
+constexpr std::uint64_t kWarmUpLaunches = 2;
+constexpr std::uint64_t kMeasuredLaunches = 3;
+
+using Order = std::pair<std::uint64_t, std::uint64_t>;
+Order order_of(const GpuWork& work) { return {work.correlation, work.graph_node}; }
+
+/// For each process and picked kernel, its launches up to the last that is measured.
+using FirstLaunches = std::vector<std::map<std::string, std::map<Order, KernelRecord>>>;
+
+FirstLaunches first_launches(const Trace& trace, const Picks& picks) {
+  FirstLaunches first(trace.processes().size());
+  trace.for_each_batch(kKernels, [&](const Process& process, const Batch& batch) {
+    for (const KernelRecord& kernel : batch.kernels) {
+      const auto pick = picks.find(trace.symbols().name(trace.symbols().shape(kernel.shape).name));
+      if (pick == picks.end()) continue;
+      auto& launches = first[process.index][pick->first];
+      launches.emplace(order_of(kernel), kernel);
+      if (launches.size() > pick->second.skip + pick->second.count) {
+        launches.erase(std::prev(launches.end()));
+      }
+    }
+  });
+  return first;
+}
+
+/// The process of `other` that has the same rank, and the same place among those of that rank.
+const Process* counterpart(const Process& process, const Trace& own, const Trace& other) {
+  const auto peer = [&](const Process& p) {
+    return (p.kinds & kKernels) != 0 && p.header.rank == process.header.rank;
+  };
+  auto place = std::count_if(own.processes().begin(),
+                             own.processes().begin() + std::ptrdiff_t(process.index), peer);
+  for (const Process& candidate : other.processes()) {
+    if (peer(candidate) && place-- == 0) return &candidate;
+  }
+  return nullptr;
+}
+
+/// Adds to one recording of the timeline.
+class Appender {
+ public:
+  Appender(const Trace& timeline, const Process& process, bool compress)
+      : chunk(process.id, compress, process.next_sequence),
+        timeline_(timeline),
+        file_(timeline.paths().at(0)) {}
+
+  format::ChunkWriter chunk;
+
+  void add(const KernelRecord& launch, const MeasurementRecord& measured, const Symbols& names) {
+    if (chunk.full()) write();
+    MeasurementRecord& row = chunk.batch.measurements.emplace_back();
+    static_cast<KernelRecord&>(row) = launch;
+    row.start_ns += timeline_.origin_ns();
+    row.path = copy_path(launch.path);
+    Shape shape = timeline_.symbols().shape(launch.shape);
+    shape.name = copy_name(shape.name);
+    row.shape = chunk.symbols.intern(shape);
+    for (const CounterValue& counter : measured.counters) {
+      row.counters.push_back({chunk.symbols.intern(names.name(counter.name)), counter.value});
+    }
+  }
+
+  void write() {
+    if (chunk.empty()) return;
+    file_.append(chunk.encode(), 1);
+    chunk.advance();
+  }
+
+ private:
+  NameId copy_name(NameId name) { return chunk.symbols.intern(timeline_.symbols().name(name)); }
+  PathId copy_path(PathId path) {
+    if (path == 0) return 0;
+    const PathNode& node = timeline_.symbols().path(path);
+    return chunk.symbols.intern(
+        PathNode{copy_path(node.parent), copy_name(node.name), copy_name(node.domain)});
+  }
+
+  const Trace& timeline_;
+  format::TraceFile file_;
+};
+
+}  // namespace
+
+Picks pick_top_kernels(const Trace& timeline, std::uint64_t count,
+                       const RecordingOptions& options) {
+  struct Total {
+    NameId name = 0;
+    std::int64_t ns = 0;
+    std::map<std::size_t, std::uint64_t> launches;
+  };
+  const Symbols& symbols = timeline.symbols();
+  std::vector<Total> totals;
+  timeline.for_each_batch(kKernels, [&](const Process& process, const Batch& batch) {
+    totals.resize(symbols.name_count());
+    for (const KernelRecord& kernel : batch.kernels) {
+      Total& total = totals[symbols.shape(kernel.shape).name];
+      total.name = symbols.shape(kernel.shape).name;
+      total.ns += kernel.duration_ns;
+      ++total.launches[process.index];
+    }
+  });
+  const Pattern allowed(options.kernel);
+  std::erase_if(totals, [&](const Total& total) {
+    return total.launches.empty() || !allowed.search(symbols.demangled(total.name));
+  });
+  std::stable_sort(totals.begin(), totals.end(), [](auto& a, auto& b) { return a.ns > b.ns; });
+  totals.resize(std::min<std::size_t>(totals.size(), count));
+
+  Picks picks;
+  for (const Total& total : totals) {
+    std::uint64_t fewest = UINT64_MAX;
+    for (const auto& [process, launches] : total.launches) fewest = std::min(fewest, launches);
+    const bool skip_given = options.settings.contains("launch-skip");
+    picks[symbols.name(total.name)] = {
+        skip_given ? options.launch_skip : std::min(kWarmUpLaunches, fewest - 1),
+        options.launch_count.value_or(kMeasuredLaunches)};
+  }
+  return picks;
+}
+
+void save_picks(const Picks& picks, const std::string& path) {
+  std::ofstream out(path);
+  for (const auto& [name, pick] : picks)
+    out << pick.skip << ' ' << pick.count << ' ' << name << '\n';
+  if (!out.flush()) throw Failure("cannot write '" + path + "'");
+}
+
+void join_counters(const Trace& timeline, const Trace& counters, const Picks& picks,
+                   bool compress) {
+  FirstLaunches timed = first_launches(timeline, picks);
+  FirstLaunches replayed = first_launches(counters, picks);
+  std::vector<std::vector<MeasurementRecord>> measurements(counters.processes().size());
+  counters.for_each_batch(kMeasurements, [&](const Process& process, const Batch& batch) {
+    auto& all = measurements[process.index];
+    all.insert(all.end(), batch.measurements.begin(), batch.measurements.end());
+  });
+
+  for (const Process& process : timeline.processes()) {
+    if ((process.kinds & kKernels) == 0) continue;
+    Appender out(timeline, process, compress);
+    const Process* source = counterpart(process, timeline, counters);
+    std::uint64_t unmatched = 0;
+    for (const MeasurementRecord& measured :
+         source != nullptr ? measurements[source->index] : std::vector<MeasurementRecord>()) {
+      const Shape& shape = counters.symbols().shape(measured.shape);
+      const std::string& name = counters.symbols().name(shape.name);
+      const auto& theirs = replayed[source->index][name];
+      const auto& ours = timed[process.index][name];
+      const auto found = theirs.find(order_of(measured));
+      const std::size_t place = std::distance(theirs.begin(), found);
+      const KernelRecord* launch = found != theirs.end() && place < ours.size()
+                                       ? &std::next(ours.begin(), std::ptrdiff_t(place))->second
+                                       : nullptr;
+      const Shape* timed_shape =
+          launch != nullptr ? &timeline.symbols().shape(launch->shape) : nullptr;
+      if (timed_shape != nullptr && timed_shape->blocks() == shape.blocks() &&
+          timed_shape->threads_per_block() == shape.threads_per_block()) {
+        out.add(*launch, measured, counters.symbols());
+      } else {
+        ++unmatched;
+      }
+    }
+    Metadata& metadata = out.chunk.metadata;
+    if (source != nullptr) {
+      metadata.metrics = source->metrics;
+      for (const Note& note : source->notes) {
+        metadata.notes.push_back(
+            {note.code, "in the run for counters, " + note.text, note.warning});
+      }
+    }
+    if (source == nullptr || !source->complete()) {
+      metadata.notes.push_back({"top-incomplete", "the run for counters did not finish"});
+    }
+    if (unmatched != 0) {
+      metadata.notes.push_back(
+          {"top-differed", "the counters of " + std::to_string(unmatched) +
+                               " launches were left out: the program's two runs launched them "
+                               "differently"});
+    }
+    out.write();
+  }
+}
+
+}  // namespace warpscope::cli

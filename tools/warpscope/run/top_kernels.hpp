@@ -1,0 +1,32 @@
+// --top: one run to find the kernels that matter, a second to measure a few of their launches.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <map>
+#include <string>
+
+#include "model/options.hpp"
+
+namespace warpscope::cli {
+
+/// Which of a kernel's launches to measure, in each process.
+struct Pick {
+  std::uint64_t skip = 0;
+  std::uint64_t count = 0;
+};
+
+/// By mangled name.
+using Picks = std::map<std::string, Pick>;
+
+/// The `count` kernels that took most time, among those that --kernel allows.
+Picks pick_top_kernels(const Trace& timeline, std::uint64_t count, const RecordingOptions& options);
+
+/// As the library reads them.
+void save_picks(const Picks& picks, const std::string& path);
+
+/// Appends the measurements of `counters` to the timeline's file, each tied to the launch that had
+/// the same place among its kernel's launches.
+void join_counters(const Trace& timeline, const Trace& counters, const Picks& picks, bool compress);
+
+}  // namespace warpscope::cli

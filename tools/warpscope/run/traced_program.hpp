@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "model/options.hpp"
+#include "run/child.hpp"
+
+namespace warpscope::cli {
+
+/// A program that can be run under the library, as often as needed.
+class TracedProgram {
+ public:
+  /// Throws CannotStart, or Failure if the library is missing.
+  explicit TracedProgram(std::vector<std::string> command);
+
+  /// Runs it once and appends to the trace at `path`, which is absolute. The options are `settings`
+  /// alone, whatever our own environment says. Each run starts standard input at the same place, if
+  /// that is a file.
+  Ending run(const Settings& settings, const std::string& path, Environment extra = {}) const;
+
+ private:
+  std::vector<std::string> command_;
+  std::string program_;
+  std::string library_;
+  off_t input_offset_;
+};
+
+}  // namespace warpscope::cli
