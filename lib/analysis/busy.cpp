@@ -35,8 +35,12 @@ void BusyMeter::add(const Process& process, const Batch& batch) {
 template <class Work>
 void BusyMeter::hold(const Process& process, const std::vector<Work>& rows) {
   if (too_late_ || rows.empty()) return;
-  for (const Work& work : rows) {
-    if (has_times(work)) grown_to(lanes_, numbers_.of(process, work.device)).held.push_back(work);
+  for (auto work = rows.begin(); work != rows.end();) {
+    const std::uint32_t device = work->device;
+    std::vector<Span>& held = grown_to(lanes_, numbers_.of(process, device)).held;
+    for (; work != rows.end() && work->device == device; ++work) {
+      if (has_times(*work)) held.push_back(*work);
+    }
   }
   for (Lane& lane : lanes_) {
     std::vector<Span>& held = lane.held;
@@ -51,7 +55,9 @@ void BusyMeter::hold(const Process& process, const std::vector<Work>& rows) {
 }
 
 void BusyMeter::release(Lane& lane, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) lane.coverage.add(lane.held[i]);
+  Coverage coverage = lane.coverage;  // a local stays in registers
+  for (std::size_t i = 0; i < count; ++i) coverage.add(lane.held[i]);
+  lane.coverage = coverage;
   if (count != 0) lane.released_ns = lane.held[count - 1].start_ns;
   lane.held.erase(lane.held.begin(), lane.held.begin() + static_cast<std::ptrdiff_t>(count));
   lane.sorted = lane.held.size();
@@ -70,7 +76,7 @@ std::vector<GpuBusy> BusyMeter::finish(const Selection& selection) {
   }
   std::vector<GpuBusy> all;
   for (std::size_t i = 0; i < meter.coverage.size(); ++i) {
-    all.push_back({meter.numbers.gpus()[i], meter.coverage[i]});
+    if (!meter.coverage[i].empty()) all.push_back({meter.numbers.gpus()[i], meter.coverage[i]});
   }
   std::stable_sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.gpu < b.gpu; });
   return all;

@@ -1,7 +1,6 @@
 #include "analysis/distribution.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -21,42 +20,22 @@ std::int64_t unpack(std::uint32_t cell) {
   return cell < kPlainLimit ? cell : (cell - kPlainLimit) << kCoarseShift;
 }
 
-/// 512 buckets to an octave put a bucket's middle within 1/1024 of any value in it.
-constexpr int kBucketBits = 9;
+}  // namespace
 
-std::size_t bucket_of(std::int64_t value) {
-  const auto bits = static_cast<std::uint64_t>(value);
-  const int shift = std::max(0, static_cast<int>(std::bit_width(bits)) - kBucketBits - 1);
-  return (static_cast<std::size_t>(shift) << kBucketBits) + (bits >> shift);
-}
-
-double middle_of(std::size_t bucket) {
+double Distribution::middle_of(std::size_t bucket) {
   const int shift = std::max(0, static_cast<int>(bucket >> kBucketBits) - 1);
   const auto first = static_cast<double>(bucket - (static_cast<std::size_t>(shift) << kBucketBits));
   return std::ldexp(first + 0.5, shift) - 0.5;
 }
 
-}  // namespace
-
-void Distribution::add(std::int64_t value) {
-  value = std::max<std::int64_t>(value, 0);
-  if (count_ > kExactValues) {
-    count_in_bucket(value);
-  } else {
-    keep(value);
-  }
-  min_ = count_ == 0 ? value : std::min(min_, value);
-  max_ = std::max(max_, value);
-  ++count_;
-  add_to(total_, value);
-  squares_ += static_cast<__uint128_t>(value) * static_cast<std::uint64_t>(value);
-}
-
 void Distribution::keep(std::int64_t value) {
+  if (count_ == 0) min_ = value;
   if (count_ < 2) return;
   if (count_ == 2) cells_ = {pack(min_), pack(max_)};
   if (count_ < kExactValues) return cells_.push_back(pack(value));
-  for (const std::uint32_t cell : std::exchange(cells_, {})) count_in_bucket(unpack(cell));
+  if (count_ == kExactValues) {
+    for (const std::uint32_t cell : std::exchange(cells_, {})) count_in_bucket(unpack(cell));
+  }
   count_in_bucket(value);
 }
 

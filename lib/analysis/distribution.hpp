@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -23,8 +25,22 @@ class Distribution {
  public:
   static constexpr std::uint64_t kExactValues = 16384;
 
-  /// A negative value counts as 0.
-  void add(std::int64_t value);
+  /// A negative value counts as 0. It is inline because `stats` spends much of its time here.
+  [[gnu::always_inline]] void add(std::int64_t value) {
+    value = std::max<std::int64_t>(value, 0);
+    if (const std::size_t bucket = bucket_of(value);
+        count_ > kExactValues && bucket < cells_.size()) {
+      ++cells_[bucket];
+    } else {
+      keep(value);
+    }
+    min_ = std::min(min_, value);
+    max_ = std::max(max_, value);
+    ++count_;
+    add_to(total_, value);
+    const auto plain = static_cast<std::uint64_t>(value);
+    squares_ += static_cast<__uint128_t>(plain) * plain;
+  }
 
   std::uint64_t count() const { return count_; }
   std::optional<std::int64_t> total() const { return if_any(total_); }
@@ -36,6 +52,17 @@ class Distribution {
   std::optional<double> stddev() const;
 
  private:
+  /// 512 buckets to an octave put a bucket's middle within 1/1024 of any value in it.
+  static constexpr int kBucketBits = 9;
+
+  static std::size_t bucket_of(std::int64_t value) {
+    const auto bits = static_cast<std::uint64_t>(value);
+    const int shift = std::countl_zero(std::uint64_t{1} << kBucketBits) -
+                      std::countl_zero(bits | 1U << kBucketBits);
+    return (static_cast<std::size_t>(shift) << kBucketBits) + (bits >> shift);
+  }
+  static double middle_of(std::size_t bucket);
+
   std::optional<std::int64_t> if_any(std::int64_t value) const {
     return count_ == 0 ? std::nullopt : std::optional(value);
   }
@@ -59,7 +86,7 @@ struct Timing {
   Distribution ns;          ///< without untimed and disturbed records
 
   template <class Record>
-  void add(const Record& record) {
+  [[gnu::always_inline]] void add(const Record& record) {
     ++calls;
     if (record.timed()) ns.add(record.duration_ns);
   }

@@ -13,8 +13,9 @@ namespace warpscope::analysis {
 
 /// The entry at `index`, after growing `entries` to have one.
 template <class Entries>
-auto& grown_to(Entries& entries, std::size_t index) {
-  if (index >= entries.size()) entries.resize(index + 1);
+inline auto& grown_to(Entries& entries, std::size_t index) {
+  if (index >= entries.size()) [[unlikely]]
+    entries.resize(index + 1);
   return entries[index];
 }
 
