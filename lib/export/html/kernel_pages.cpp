@@ -15,8 +15,6 @@ namespace {
 
 constexpr std::size_t kMaxRooflineKernels = 20;
 
-constexpr std::size_t kMaxSectionKernels = 500;
-
 /// The rows of one kernel in the sections report, as a table for each section.
 std::string kernel_json(report::Table table, const std::vector<report::Row>& rows,
                         const std::vector<advice::Verdict>& verdicts) {

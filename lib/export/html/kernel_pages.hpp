@@ -8,6 +8,8 @@
 
 namespace warpscope::exports {
 
+inline constexpr std::size_t kMaxSectionKernels = 500;
+
 /// KernelSections[]: those with counters first, then by their time.
 std::string sections_json(report::Reports& reports, const std::vector<advice::Verdict>& verdicts);
 

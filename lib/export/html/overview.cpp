@@ -152,6 +152,11 @@ std::vector<std::string> tables_of(report::Reports& reports) {
 
 std::string overview_json(const analysis::Selection& selection, std::vector<std::string> remarks) {
   report::Reports reports(selection.trace(), selection.filter());
+  if (reports.summaries().kernels.size() > kMaxSectionKernels) {
+    remarks.push_back(
+        "Only " + report::counted(kMaxSectionKernels, "kernel") +
+        " have their sections here. `warpscope stats --report sections` has them all.");
+  }
   advice::Advice advice;
   if (selection.filter().empty()) {
     advice = advice::advise(selection.trace());

@@ -1,0 +1,166 @@
+"""Which options each command line gives the library, seen by profiling `env`."""
+
+import re
+import shlex
+import unittest
+
+from support.harness import LIBRARY, Case
+
+OWN_FAILURE = 125
+
+
+@unittest.skipUnless(LIBRARY.exists(), "this build has no collector")
+class Flags(Case):
+    def setUp(self):
+        super().setUp()
+        self.temporary = self.folder / "tmp"
+        self.temporary.mkdir()
+        self.env["TMPDIR"] = str(self.temporary)
+
+    def type(self, line, **options):
+        return self.warpscope(*shlex.split(line), **options)
+
+    def options(self, line):
+        self.done = self.type(f"{line} env")
+        found = dict(re.findall(r"(?m)^WARPSCOPE_(?!INTERNAL)(\w+)=(.*)$", self.done.stdout))
+        self.output = found.pop("OUTPUT")
+        return found
+
+    def files(self):
+        return sorted(path.name for path in self.folder.rglob("*") if path != self.temporary)
+
+    def test_nvprof_flags_become_options(self):
+        for flags, expected in {
+            "": {},
+            "--kernels myKernel": {},
+            "--profile-from-start off --profile-child-processes": {"CAPTURE": "api"},
+            "-m ipc --metrics=gld_efficiency": {"METRICS": "ipc,gld_efficiency"},
+            "--profile-api-trace none -t 2": {"API": "none", "DURATION": "2"},
+        }.items():
+            self.assertEqual(self.options(f"nvprof {flags}"), {"API": "all"} | expected, flags)
+
+    def test_nvprof_kernels_are_text_or_a_pattern(self):
+        for typed, matches, others in [
+            ("add(float*)", "add(float*)", "add(int*)"),
+            ("^add.*2", "add_v2(int)", "my_add_v2(int)"),
+            ("ns::add(", "ns::add(int)", "ns::add2(int)"),
+            ("::add:3", "add(int)", "sub(int)"),
+        ]:
+            options = self.options(f"nvprof -m ipc --kernels '{typed}'")
+            self.assertRegex(matches, options["KERNEL"])
+            self.assertNotRegex(others, options["KERNEL"])
+        self.assertEqual((options["LAUNCH_SKIP"], options["LAUNCH_COUNT"]), ("2", "1"))
+
+    def test_nvprof_takes_all_for_every_metric_of_its_own(self):
+        pattern = self.options("nvprof --metrics all")["METRICS"].removeprefix("regex:")
+        self.assertRegex("achieved_occupancy", pattern)
+        self.assertNotRegex("roofline__fp32_peak", pattern)
+
+    def test_nsys_flags_become_options(self):
+        for flags, expected in {
+            "": {},
+            "-t cuda": {"API": "work", "NVTX": "off"},
+            "--trace nvtx --cuda-um-cpu-page-faults": {
+                "API": "none",
+                "NVTX": "on",
+                "UNIFIED_MEMORY": "1",
+            },
+            "--cuda-um-gpu-page-faults false --cuda-memory-usage=false": {"MEMORY": "false"},
+            "-c cudaProfilerApi --cuda-graph-trace=graph": {
+                "CAPTURE": "api",
+                "GRAPH_TRACE": "graph",
+            },
+            "-c nvtx -p step@torch": {"CAPTURE": "step", "NVTX": "on"},
+            "-y 1 --duration=0.5 -s none --cpuctxsw=none": {"DELAY": "1", "DURATION": "0.5"},
+            "--gpu-metrics-frequency 20000 --gpu-metrics-devices all": {
+                "GPU_METRICS": "1",
+                "GPU_METRICS_INTERVAL": "50000ns",
+            },
+        }.items():
+            self.assertEqual(self.options(f"nsys profile {flags}"), expected, flags)
+            self.assertNotIn("ignored", self.done.stderr)
+
+    def test_ncu_flags_become_options(self):
+        for flags, expected in {
+            "": {"SET": "basic"},
+            "--set detailed --metrics ipc": {"SET": "detailed", "METRICS": "ipc"},
+            "--section SpeedOfLight --section LaunchStats": {"SECTION": "speed-of-light,launch"},
+            "--metrics ipc -s 2 -c1": {"METRICS": "ipc", "LAUNCH_SKIP": "2", "LAUNCH_COUNT": "1"},
+            "--nvtx --nvtx-include lib@outer/inner/": {"SET": "basic", "CAPTURE": "inner"},
+            "--replay-mode application --target-processes all --clock-control none": {
+                "SET": "basic",
+                "REPLAY": "application",
+            },
+        }.items():
+            self.assertEqual(self.options(f"ncu {flags}"), expected, flags)
+            self.assertNotIn("ignored", self.done.stderr)
+
+    def test_a_flag_that_cannot_be_honoured_gets_one_warning(self):
+        for line, word in {
+            "nvprof --events inst_executed --events active_warps": "--events",
+            "nsys profile -t cuda,nvtx,osrt,cudnn,cublas": "osrt, cudnn, cublas",
+            "nsys profile -s cpu": "-s is ignored",
+            "ncu --clock-control base": "--clock-control",
+            "ncu --cache-control=all": "--cache-control",
+        }.items():
+            self.options(line)
+            self.assertEqual(self.done.stderr.count(word), 1, line)
+
+    def test_a_mistake_stops_the_run_before_it_starts(self):
+        for line, reason in {
+            "nvprof --frobnicate": "no option '--frobnicate'",
+            "nvprof -u minutes": "-u: 'minutes' is not one of",
+            "nvprof --csv=yes": "takes no value",
+            "nvprof --log-file missing/log": "cannot write",
+            "nsys profile -t cdua": "'cdua' is not one of",
+            "nsys profile -c nvtx": "needs -p",
+            "nsys profile --stats=maybe": "--stats",
+            "ncu --section Nonsense": "no section 'Nonsense'",
+            "ncu --metrics gld_ghroughput": "gld_throughput",
+            "ncu -k 'regex:('": "--kernel",
+        }.items():
+            done = self.type(f"{line} touch started", status=OWN_FAILURE)
+            self.assertIn(reason, done.stderr)
+            self.assertEqual(self.files(), [], line)
+        self.assertIn("name a program", self.type("ncu", status=OWN_FAILURE).stderr)
+        self.assertIn("-o needs a value", self.type("nvprof -o", status=OWN_FAILURE).stderr)
+
+    def test_the_program_keeps_its_arguments_and_its_status(self):
+        for tool in "nvprof", "nsys profile -f", "ncu":
+            done = self.type(f"""{tool} sh -c 'echo "$@"; exit 3' - --csv -o x""", status=3)
+            self.assertTrue(done.stdout.startswith("--csv -o x\n"), done.stdout)
+            self.type(f"{tool} ./missing", status=127)
+        self.type("nsys profile --stats false", status=1)
+
+    def test_a_trace_is_kept_only_where_the_other_tool_would_keep_one(self):
+        for line in "nvprof", "ncu":
+            self.options(line)
+            self.assertTrue(self.output.startswith(str(self.temporary)))
+        self.assertEqual(self.files(), [])
+        for line in (
+            "nvprof -o timeline.nvprof",
+            "ncu --export=profile",
+            "nsys profile -o a.nsys-rep",
+        ):
+            self.options(line)
+        self.assertIn("the trace is 'a.wstrace'", self.done.stderr)
+        self.assertEqual(self.files(), ["a.wstrace", "profile.wstrace", "timeline.nvprof"])
+
+    def test_nsys_numbers_its_reports_and_overwrites_only_when_told(self):
+        self.options("nsys profile")
+        self.options("nsys profile --export sqlite")
+        self.assertEqual(self.files(), ["report1.wstrace", "report2.sqlite", "report2.wstrace"])
+        self.type("nsys profile -o report1 true", status=OWN_FAILURE)
+        (self.folder / "report2.wstrace").unlink()
+        refusal = self.type("nsys profile -o report2 --stats=true true", status=OWN_FAILURE)
+        self.assertIn("'report2.sqlite' exists", refusal.stderr)
+        self.options("nsys profile -o report2 --stats true -f true")
+
+    def test_nsys_passes_variables_to_the_program(self):
+        self.options("nsys profile -e FIRST=1,SECOND=2")
+        self.assertLessEqual({"FIRST=1", "SECOND=2"}, set(self.done.stdout.splitlines()))
+
+    def test_metrics_can_be_listed(self):
+        for tool in "nvprof", "ncu":
+            self.assertIn("achieved_occupancy", self.type(f"{tool} --query-metrics").stdout)
+        self.assertRegex(self.type("ncu --list-sets").stdout, "basic +SpeedOfLight, LaunchStats")

@@ -1,0 +1,151 @@
+#include "front_ends/job.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+
+#include "analysis/names.hpp"
+#include "command.hpp"
+#include "export/export_file.hpp"
+#include "model/failure.hpp"
+#include "model/host.hpp"
+#include "model/output_file.hpp"
+#include "model/quantities.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+constexpr std::string_view kTraceEnding = ".wstrace";
+constexpr std::string_view kForeignEndings[] = {".nsys-rep", ".qdrep", ".ncu-rep", ".sqlite"};
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() {
+    const char* parent = std::getenv("TMPDIR");
+    const std::string folder = parent != nullptr && *parent != '\0' ? parent : "/tmp";
+    path_ = folder + "/warpscope-XXXXXX";
+    if (mkdtemp(path_.data()) == nullptr) {
+      throw Failure("cannot make a temporary folder in '" + folder + "': " + system_error_text() +
+                    ". Set TMPDIR, or name an output with -o");
+    }
+  }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+/// `trace` is null unless it exists already, in which case the log must not replace it.
+Log open_log(const Job& job, const Trace* trace) {
+  if (!job.log_file) return Log::standard(job.stream);
+  const std::string path = expand_file_name(*job.log_file);
+  return {trace != nullptr ? exports::open_export(*trace, path, true)
+                           : open_output(path, IfExists::kReplace),
+          "'" + path + "'"};
+}
+
+/// Empty if it has none.
+std::string foreign_ending(const std::string& name) {
+  for (const std::string_view ending : kForeignEndings) {
+    if (name.ends_with(ending)) return std::string(ending);
+  }
+  return "";
+}
+
+std::string with_trace_ending(const std::string& name) {
+  return trace_stem(name.substr(0, name.size() - foreign_ending(name).size())).append(kTraceEnding);
+}
+
+}  // namespace
+
+std::function<void(const std::string&)> Job::profiles_from_start() {
+  return [this](const std::string& value) {
+    if (!parse_switch(value)) request.settings["capture"] = "api";
+  };
+}
+
+int carry_out(Job job, const Printer& print) {
+  if (job.import) {
+    if (!job.request.command.empty())
+      throw Failure("name a trace to import or a program, not both");
+    return only_reading([&] {
+      const Trace trace(*job.import);
+      Log log = open_log(job, &trace);
+      print(trace, log);
+      log.flush();
+    });
+  }
+  if (job.request.command.empty())
+    throw Failure("name a program to profile; --help lists the options");
+  std::optional<TemporaryFolder> folder;
+  if (!job.saves_trace()) {
+    job.request.settings["output"] = folder.emplace().path() + "/trace.wstrace";
+  }
+  Log log = open_log(job, nullptr);
+  const RunResult result = record_program(job.request);
+  if (result.trace_path.empty()) return result.status;
+  const int printed = only_reading([&] {
+    print(Trace(result.trace_path), log);
+    log.flush();
+  });
+  // The program's own failure matters more than ours.
+  return result.status == 0 && printed != 0 ? kExitOwnFailure : result.status;
+}
+
+int only_reading(const std::function<void()>& action) {
+  try {
+    action();
+    return 0;
+  } catch (const std::runtime_error& error) {
+    std::cerr << "warpscope: " << error.what() << '\n';
+    return kExitUsage;
+  }
+}
+
+std::string trace_to_write(const std::string& name, FlagParser& parser) {
+  std::string ours = with_trace_ending(name);
+  if (const std::string ending = foreign_ending(name); !ending.empty()) {
+    parser.warn("Warpscope does not record to " + ending + " files; the trace is '" + ours + "'");
+  }
+  return ours;
+}
+
+std::string trace_to_read(const std::string& name, FlagParser& parser) {
+  std::string ours = with_trace_ending(name);
+  const std::string ending = foreign_ending(name);
+  if (ending.empty()) return file_exists(name) || !file_exists(ours) ? name : ours;
+  const std::string refusal = "Warpscope does not read " + ending + " files";
+  // A report of that name that really exists is from another run than the trace beside it.
+  if (!file_exists(ours) || (file_exists(name) && ending != ".sqlite")) {
+    throw Failure(refusal + ". Record the program with Warpscope, and name its .wstrace file");
+  }
+  parser.warn(refusal + "; reading '" + ours + "' instead");
+  return ours;
+}
+
+std::string trace_stem(const std::string& path) {
+  return path.ends_with(kTraceEnding) ? path.substr(0, path.size() - kTraceEnding.size()) : path;
+}
+
+bool file_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+int query_metrics() {
+  for (const auto make : Registration::all()) {
+    if (const Command command = make(); command.name == "metrics") return command.run({});
+  }
+  throw Failure("this build has no CUDA support, and so no catalogue of metrics");
+}
+
+std::string copy_label(CopyKind kind) {
+  const std::string name(analysis::name_of(kind));
+  return kind == CopyKind::kMemset ? "[CUDA memset]" : "[CUDA memcpy " + name + "]";
+}
+
+}  // namespace warpscope::cli

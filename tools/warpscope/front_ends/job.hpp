@@ -1,0 +1,56 @@
+// What the front ends share: recording a program or opening a trace, and the names of files.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "front_ends/flags.hpp"
+#include "front_ends/log.hpp"
+#include "run/recorder.hpp"
+
+namespace warpscope::cli {
+
+struct Job {
+  /// Without an "output" setting, the trace is temporary.
+  RunRequest request;
+  /// A trace to read instead of running a program.
+  std::optional<std::string> import;
+  /// May hold %p, %h and %q{VAR}. Without it, results go to `stream`.
+  std::optional<std::string> log_file;
+  int stream = STDOUT_FILENO;
+
+  /// A flag's action that gives its value to one of the library's options.
+  std::function<void(const std::string&)> sets(const std::string& option) {
+    return [this, option](const std::string& value) { request.settings[option] = value; };
+  }
+  /// The action of --profile-from-start.
+  std::function<void(const std::string&)> profiles_from_start();
+  bool saves_trace() const { return request.settings.contains("output"); }
+};
+
+using Printer = std::function<void(const Trace& trace, Log& log)>;
+
+/// Records or imports, then prints. Returns the status to exit with. Throws Failure.
+int carry_out(Job job, const Printer& print);
+
+/// Runs what only reads files, whose failures exit with 2 rather than with `run`'s 125.
+int only_reading(const std::function<void()>& action);
+
+/// The trace to write for an output that the other tool would give its own ending.
+std::string trace_to_write(const std::string& name, FlagParser& parser);
+/// The trace that was written for such a name. Throws Failure for a file of the other tool.
+std::string trace_to_read(const std::string& name, FlagParser& parser);
+/// A path without its ".wstrace".
+std::string trace_stem(const std::string& path);
+bool file_exists(const std::string& path);
+
+/// As `warpscope metrics`. Throws Failure in a build without CUDA.
+int query_metrics();
+
+/// "[CUDA memcpy HtoD]", "[CUDA memset]" and so on.
+std::string copy_label(CopyKind kind);
+
+}  // namespace warpscope::cli

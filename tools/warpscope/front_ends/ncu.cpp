@@ -1,0 +1,212 @@
+// `warpscope ncu`: ncu's flags, as Warpscope's options.
+#include "command.hpp"
+#include "front_ends/job.hpp"
+#include "front_ends/ncu_output.hpp"
+#include "front_ends/ncu_sections.hpp"
+#include "model/failure.hpp"
+#include "model/pattern.hpp"
+#include "model/quantities.hpp"
+#include "model/text.hpp"
+#include "report/reports.hpp"
+#include "report/safe_text.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+using Value = const std::string&;
+
+constexpr const char* kWarning = "==WARNING== ";
+
+// What stands before and after a function's own name in its demangled one: a return type and
+// namespaces, which may hold template arguments, and then its own arguments or parameters.
+constexpr const char* kBeforeName =
+    R"(^(?:(?:\(anonymous namespace\)|(?<angled><(?:[^<>]++|(?&angled))*>)|[^(<])*[ :])?)";
+constexpr const char* kAfterName = "(?:$|[(<])";
+
+struct Wishes {
+  NcuStyle style;
+  bool page_chosen = false;
+  std::optional<std::string> kernel;
+  bool whole_names = false;
+  Words ranges;
+  void (*list)(Log&) = nullptr;
+  bool query_metrics = false;
+};
+
+/// -k is about the function's own name, whereas --kernel searches the demangled one.
+std::string kernel_expression(const std::string& typed, bool whole_names) {
+  constexpr std::string_view kRegex = "regex:";
+  std::string expression =
+      typed.starts_with(kRegex) ? typed.substr(kRegex.size()) : "^" + Pattern::escape(typed) + "$";
+  if (whole_names) return expression;
+  if (expression.ends_with('$') && !expression.ends_with("\\$")) {
+    expression.replace(expression.size() - 1, 1, kAfterName);
+  }
+  if (expression.starts_with('^')) expression.replace(0, 1, kBeforeName);
+  return expression;
+}
+
+/// "domain@outer/inner/" gives "inner".
+std::string range_name(std::string typed) {
+  if (typed.ends_with('/') || typed.ends_with(']')) typed.pop_back();
+  return typed.substr(typed.find_last_of("@/[") + 1);
+}
+
+void add_sections(Value list, Settings& settings, FlagParser& parser) {
+  for (const std::string& name : list_items(list)) {
+    if (list_has("SourceCounters,PmSampling,PmSampling_WarpStates", name)) {
+      parser.warn("the section " + name +
+                  " is skipped: see --source and --gpu-metrics of `warpscope run`");
+    } else if (list_has("WorkloadDistribution,NumaAffinity,Nvlink,Nvlink_Tables,Nvlink_Topology",
+                        name)) {
+      parser.warn("the section " + name + " is skipped: Warpscope has nothing like it");
+    } else {
+      append_item(settings["section"], section_for(name));
+    }
+  }
+}
+
+void declare_flags(FlagParser& parser, Job& job, Wishes& wishes) {
+  Settings& settings = job.request.settings;
+  parser.flags = {
+      {"--set", "NAME", "basic (default), quick, detailed, roofline or full",
+       [&](Value v) { settings["set"] = v == "default" ? "basic" : v; }},
+      {"--section", "ID", "a section; may be repeated",
+       [&](Value v) { add_sections(v, settings, parser); }},
+      {"--metrics", "LIST", "names, or regex:PATTERN",
+       [&](Value v) { append_item(settings["metrics"], v); }},
+      {"-k,--kernel-name", "NAME", "a function's name, or regex:PATTERN",
+       [&](Value v) { wishes.kernel = v; }},
+      {"--kernel-name-base", "BASE", "function (default) or demangled",
+       [&](Value v) { wishes.whole_names = choice(v, "function,demangled") == 1; }},
+      {"-s,--launch-skip", "N", "leave out the first N matching launches", job.sets("launch-skip")},
+      {"-c,--launch-count", "N", "measure at most N launches", job.sets("launch-count")},
+      {"--nvtx", kSwitch, "always on", [](Value) {}},
+      {"--nvtx-include", "RANGE/", "measure only inside this range",
+       [&](Value v) { wishes.ranges.push_back(range_name(v)); }},
+      {"--profile-from-start", kSwitch, "off waits for cudaProfilerStart",
+       job.profiles_from_start()},
+      {"--replay-mode", "MODE", "kernel (default) or application",
+       [&](Value v) {
+         if (choice(v, "kernel,application,range,app-range") < 2) {
+           settings["replay"] = v;
+         } else {
+           parser.warn("--replay-mode " + v + " is ignored: see --step of `warpscope run`");
+         }
+       }},
+      {"--csv", "", "print CSV, in base units", [&](Value) { wishes.style.csv = true; }},
+      {"--page", "PAGE", "details (default) or raw",
+       [&](Value v) {
+         const std::size_t page = choice(v, "details,raw,source,session");
+         if (page > 1) parser.warn("--page " + v + " is ignored: see `warpscope stats` and `info`");
+         wishes.style.raw = page == 1;
+         wishes.page_chosen = true;
+       }},
+      {"--print-units", "UNITS", "auto (default) or base",
+       [&](Value v) { wishes.style.base_units = choice(v, "auto,base") == 1; }},
+      {"--log-file", "FILE", "print there, with %p, %h and %q{VAR}; or stdout or stderr",
+       [&](Value v) {
+         if (v == "stderr") job.stream = STDERR_FILENO;
+         if (v != "stdout" && v != "stderr") job.log_file = v;
+       }},
+      {"-o,--export", "NAME", "keep the trace, as NAME.wstrace",
+       [&](Value v) { settings["output"] = trace_to_write(v, parser); }},
+      {"-f,--force-overwrite", "", "overwrite it", [&](Value) { job.request.overwrite = true; }},
+      {"-i,--import", "FILE", "print a trace that Warpscope recorded",
+       [&](Value v) { job.import = trace_to_read(v, parser); }},
+      {"--query-metrics", "", "list the metrics", [&](Value) { wishes.query_metrics = true; }},
+      {"--list-sets", "", "list the sets", [&](Value) { wishes.list = list_sets; }},
+      {"--list-sections", "", "list the sections", [&](Value) { wishes.list = list_sections; }},
+  };
+  parser.ignored = {
+      {"--clock-control", "MODE", "Warpscope never changes the GPU's clocks", "none"},
+      {"--cache-control", "MODE", "Warpscope does not flush caches between passes", "none"},
+      {"--target-processes", "WHICH", "child processes are always profiled", "all"},
+      {"--devices", "LIST", "every device is profiled; CUDA_VISIBLE_DEVICES limits them"},
+      {"--import-source", kSwitch, "see --source of `warpscope run`", "no,off,0"},
+      {"--call-stack", "", "Warpscope does not record call stacks"},
+      {"--print-summary", "MODE", "see `warpscope stats --report sections`", "none"},
+      {"--graph-profiling", "MODE", "graphs are measured node by node", "node"},
+      {"--kill", kSwitch, "the program always runs to its end", "no,off,0"},
+      {"--kernel-id,--nvtx-exclude,--launch-skip-before-match", "FILTER",
+       "launches are chosen only by -k, -s, -c and --nvtx-include"},
+      {"--print-details,--print-kernel-base,--app-replay-buffer,--app-replay-match,--apply-rules,"
+       "--config-file,--source-folders,--sampling-interval",
+       "VALUE", "Warpscope has no such setting"},
+      {"--print-fp", "", "whole numbers are printed whole"},
+      {"--quiet", "", "Warpscope prints little but its results"},
+  };
+}
+
+void complete_settings(Settings& settings, const Wishes& wishes, FlagParser& parser) {
+  if (!settings.contains("metrics") && !settings.contains("section")) {
+    settings.try_emplace("set", "basic");
+  }
+  if (wishes.kernel) settings["kernel"] = kernel_expression(*wishes.kernel, wishes.whole_names);
+  if (wishes.ranges.empty()) return;
+  if (wishes.ranges.size() > 1 || settings.contains("capture")) {
+    parser.warn("only one thing can start a capture: the range '" + wishes.ranges[0] + "'");
+  }
+  settings["capture"] = wishes.ranges[0];
+}
+
+/// A recording has applied these already; for an imported trace they choose what is printed.
+analysis::Filter import_filter(const Settings& settings, NcuStyle& style) {
+  const RecordingOptions options = parse_options(settings);
+  style.skip = options.launch_skip;
+  style.count = options.launch_count;
+  const bool by_range = !options.capture.empty() && options.capture != "api";
+  return {.range = by_range ? "^" + Pattern::escape(options.capture) + "$" : "",
+          .kernel = options.kernel};
+}
+
+void print_results(const Trace& trace, Log& log, const Job& job, Wishes wishes) {
+  const bool saved = job.saves_trace() && !job.import;
+  for (const Process& process : trace.processes()) {
+    if (job.import || (process.kinds & (kKernels | kMeasurements)) == 0) continue;
+    log.line("==PROF== Warpscope " WARPSCOPE_VERSION " profiled " +
+             report::printable(process.description()));
+  }
+  for (const std::string& warning : report::Reports(trace).warnings()) {
+    log.line(kWarning + report::printable(warning));
+  }
+  if (!saved || wishes.page_chosen || (trace.kinds() & kMeasurements) == 0) {
+    const analysis::Filter filter =
+        job.import ? import_filter(job.request.settings, wishes.style) : analysis::Filter{};
+    print_launches({trace, filter}, wishes.style, log);
+  }
+  if (saved) log.line("==PROF== Report: " + report::printable(trace.paths()[0]));
+}
+
+int run_ncu(const Arguments& arguments) {
+  Job job;
+  Wishes wishes;
+  FlagParser parser("ncu", kWarning);
+  declare_flags(parser, job, wishes);
+  job.request.command = parser.parse(arguments.operands);
+  if (parser.answered("PROGRAM [ARGS]")) return 0;
+  if (wishes.query_metrics) return query_metrics();
+  if (wishes.list != nullptr) {
+    Log log = Log::standard(STDOUT_FILENO);
+    wishes.list(log);
+    log.flush();
+    return 0;
+  }
+  complete_settings(job.request.settings, wishes, parser);
+  return carry_out(job,
+                   [&](const Trace& trace, Log& log) { print_results(trace, log, job, wishes); });
+}
+
+Command make_ncu() {
+  return {.name = "ncu",
+          .order = 92,
+          .summary = "Take ncu's flags and print its tables",
+          .operands = Command::Operands::kRaw,
+          .failure_status = kExitOwnFailure,
+          .run = run_ncu};
+}
+
+const Registration kRegistration(make_ncu);
+
+}  // namespace
+}  // namespace warpscope::cli

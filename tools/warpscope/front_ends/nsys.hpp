@@ -1,0 +1,19 @@
+// The two commands of `warpscope nsys`. Each takes the words after its name.
+#pragma once
+
+#include <warpscope/trace.hpp>
+
+#include "front_ends/flags.hpp"
+#include "front_ends/log.hpp"
+
+namespace warpscope::cli {
+
+inline constexpr const char* kNsysWarning = "warpscope: warning: ";
+
+int nsys_profile(const Words& words);
+void nsys_stats(const Words& words);
+
+/// What `nsys stats` prints when it is given no option, apart from warnings.
+void print_default_nsys_reports(const Trace& trace, Log& log);
+
+}  // namespace warpscope::cli

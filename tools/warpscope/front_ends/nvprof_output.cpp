@@ -1,0 +1,186 @@
+#include "front_ends/nvprof_output.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "front_ends/job.hpp"
+#include "model/text.hpp"
+#include "report/reports.hpp"
+#include "report/safe_text.hpp"
+#include "report/units.hpp"
+
+namespace warpscope::cli {
+namespace {
+
+using report::format_fixed;
+
+constexpr std::size_t kDescriptionWidth = 48;
+
+/// "Low (2)": a level from 0 to 10 with its word.
+std::string level_text(double value) {
+  const long level = std::lround(std::clamp(value, 0.0, 10.0));
+  constexpr const char* kWords[] = {"Idle", "Low", "Mid", "High", "Max"};
+  return std::string(kWords[(level + 2) / 3]) + " (" + std::to_string(level) + ")";
+}
+
+bool is_count(const std::string& unit) {
+  return list_has("inst,sector,wavefront,flop,byte,cycle,request,conflict,thread,block", unit);
+}
+
+}  // namespace
+
+std::string scaled_text(double value, double step, const std::vector<std::string>& units) {
+  std::size_t unit = 0;
+  for (; value >= step && unit + 1 < units.size(); ++unit) value /= step;
+  const int decimals = unit == 0 ? 0 : value >= 1000 ? 1 : value >= 100 ? 2 : value >= 10 ? 3 : 4;
+  return format_fixed(value, decimals) + units[unit];
+}
+
+NvprofOutput::NvprofOutput(const Trace& trace, const Process& process, const NvprofStyle& style,
+                           Log& log)
+    : process_(process),
+      selection_(trace, {.pids = {process.header.pid}}),
+      style_(style),
+      log_(log) {}
+
+void NvprofOutput::say(const std::string& text) {
+  log_.line("==" + std::to_string(process_.header.pid) + "== " + report::printable(text));
+}
+
+void NvprofOutput::heading(const Cells& titles, const Cells& units, std::vector<int> widths) {
+  widths_ = std::move(widths);
+  Cells cells;
+  for (const std::string& title : titles) cells.push_back(text(title));
+  row(cells);
+  if (!units.empty() && (style_.csv || style_.unit)) row(units);
+}
+
+void NvprofOutput::row(const Cells& cells) {
+  if (style_.csv) return log_.line(join(cells, ","));
+  log_.columns(cells, widths_);
+}
+
+std::string NvprofOutput::text(std::string_view bytes) const {
+  return style_.csv ? report::csv_field(bytes, true) : report::printable(bytes);
+}
+
+std::string NvprofOutput::time(std::optional<double> ns) const {
+  if (!ns) return absent();
+  if (!style_.csv && !style_.unit) return scaled_text(*ns, 1000, {"ns", "us", "ms", "s"});
+  const TimeUnit unit = style_.unit.value_or(kTimeUnits[1]);
+  return format_fixed(*ns / unit.ns, unit.decimals);
+}
+
+std::string NvprofOutput::kernel(std::string_view demangled) {
+  if (style_.demangle) return std::string(demangled);
+  const Symbols& symbols = selection_.symbols();
+  for (; shapes_seen_ < symbols.shape_count(); ++shapes_seen_) {
+    mangled_.emplace(symbols.kernel_name(shapes_seen_),
+                     symbols.name(symbols.shape(shapes_seen_).name));
+  }
+  return std::string(mangled_.at(demangled));
+}
+
+std::string NvprofOutput::device(std::uint32_t id) const {
+  const Device* found = process_.device(id);
+  return (found != nullptr ? found->name : "GPU") + " (" + std::to_string(id) + ")";
+}
+
+void NvprofOutput::summary(bool gpu, bool api) {
+  using Entries = std::vector<std::pair<std::string, const analysis::Timing*>>;
+  const analysis::Summaries totals = analysis::summarize(selection_, kKernels | kCopies | kCalls);
+  Entries work;
+  Entries calls;
+  for (const auto& entry : totals.kernels) work.emplace_back(kernel(entry.name), &entry);
+  for (const auto& entry : totals.transfers) work.emplace_back(copy_label(entry.kind), &entry);
+  for (const auto& entry : totals.calls) calls.emplace_back(entry.name, &entry);
+  std::ranges::stable_sort(work, std::greater(),
+                           [](auto& entry) { return entry.second->total_ns(); });
+
+  if (gpu && work.empty()) say("No kernels were profiled.");
+  if (api && calls.empty()) say("No API activities were profiled.");
+  if ((!gpu || work.empty()) && (!api || calls.empty())) return;
+  const std::string unit = time_unit();
+  heading({"Type", "Time(%)", "Time", "Calls", "Avg", "Min", "Max", "Name"},
+          {"", "%", unit, "", unit, unit, unit, ""}, {16, 7, 8, 8, 8, 8, 8});
+
+  const auto print = [&](const std::string& type, const Entries& entries) {
+    double whole_ns = 0;
+    for (const auto& entry : entries) whole_ns += static_cast<double>(entry.second->total_ns());
+    std::string label = style_.csv ? text(type) : type + ":";
+    for (const auto& [name, timing] : entries) {
+      const analysis::Distribution& ns = timing->ns;
+      const double share = 100 * static_cast<double>(timing->total_ns()) / whole_ns;
+      const std::string percent =
+          style_.csv ? format_fixed(share, 6) : format_fixed(share, 2) + "%";
+      row({label, ns.total() && whole_ns > 0 ? percent : absent(), time(ns.total()),
+           std::to_string(timing->calls), time(ns.mean()), time(ns.min()), time(ns.max()),
+           text(name)});
+      if (!style_.csv) label.clear();
+    }
+  };
+  if (gpu) print("GPU activities", work);
+  if (api) print("API calls", calls);
+}
+
+std::string NvprofOutput::metric_value(std::optional<double> value, const std::string& unit) const {
+  if (!value) return "n/a";
+  if (unit == "%") return format_fixed(*value, style_.csv ? 6 : 2) + "%";
+  if (unit == "level") return level_text(*value);
+  if (unit != "byte/s") {
+    const bool whole = is_count(unit) && *value == std::rint(*value);
+    return format_fixed(*value, whole || (!style_.csv && *value >= 1000) ? 0 : 6);
+  }
+  // nvprof's GB is 2^30 bytes.
+  if (style_.csv) return format_fixed(*value / (1 << 30), 6) + "GB/s";
+  return scaled_text(*value, 1024, {"B/s", "KB/s", "MB/s", "GB/s"});
+}
+
+void NvprofOutput::metrics() {
+  if ((process_.kinds & kMeasurements) == 0) return say("No events/metrics were profiled.");
+  say("Metric result:");
+  int name_width = 40;
+  std::map<std::string, std::string> descriptions;
+  for (const MetricInfo& metric : process_.metrics) {
+    name_width = std::max(name_width, static_cast<int>(metric.name.size()));
+    descriptions[metric.name] = style_.csv
+                                    ? text(metric.description)
+                                    : report::elide(text(metric.description), kDescriptionWidth);
+  }
+  Cells titles{"Invocations", "Metric Name", "Metric Description", "Min", "Max", "Avg"};
+  if (style_.csv) titles.insert(titles.begin(), {"Device", "Kernel"});
+  heading(titles, {}, {11, name_width, kDescriptionWidth, 10, 10, 10});
+
+  for (const Device& gpu : process_.devices) {
+    report::Reports reports(selection_.trace(),
+                            {.devices = {gpu.id}, .pids = {process_.header.pid}});
+    const report::Table table = reports.get("metrics");
+    std::optional<std::string> previous;
+    for (const report::Row& values : table.rows()) {
+      const auto word = [&](const char* key) {
+        const std::string* found = values[table.column(key)].text();
+        return found != nullptr ? *found : std::string();
+      };
+      const auto figure = [&](const char* key) {
+        return metric_value(values[table.column(key)].number(), word("unit"));
+      };
+      const std::string name = text(kernel(word("kernel")));
+      Cells cells{std::to_string(*values[table.column("launches")].integer()),
+                  text(word("metric")),
+                  descriptions[word("metric")],
+                  figure("min"),
+                  figure("max"),
+                  figure("avg")};
+      if (style_.csv) {
+        cells.insert(cells.begin(), {text(device(gpu.id)), name});
+      } else if (previous != name) {
+        if (!previous) log_.line("Device \"" + text(device(gpu.id)) + "\"");
+        log_.line("    Kernel: " + name);
+        previous = name;
+      }
+      row(cells);
+    }
+  }
+}
+
+}  // namespace warpscope::cli
