@@ -41,9 +41,6 @@ class Facts {
 };
 
 void add_set_up(const Trace& trace, Facts& facts) {
-  // These say where output goes, or are set anew for each run.
-  static const std::set<std::string> kIncidental = {"output",    "quiet",        "log-file",
-                                                    "log-level", "SLURM_JOB_ID", "SLURM_STEP_ID"};
   facts.add(kSetUp, "processes", std::to_string(trace.processes().size()));
   for (const Run& run : trace.runs())
     facts.add(kSetUp, "command", report::command_text(run.command));
@@ -62,10 +59,10 @@ void add_set_up(const Trace& trace, Facts& facts) {
       facts.add(kSetUp, "GPU identity", device.uuid);
     }
     for (const auto& [name, value] : header.options) {
-      if (!kIncidental.contains(name)) facts.add(kSetUp, "option", value, "--" + name);
+      facts.add(kSetUp, "option", value, "--" + name);
     }
     for (const auto& [name, value] : header.environment) {
-      if (!kIncidental.contains(name)) facts.add(kSetUp, "environment", value, name);
+      if (name != "SLURM_JOB_ID") facts.add(kSetUp, "environment", value, name);
     }
   }
 }

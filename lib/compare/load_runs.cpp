@@ -45,6 +45,11 @@ std::vector<std::string> problems_of(const Trace& trace) {
     problems.push_back("it dropped " + report::counted(trace.dropped(), "record"));
   bool damaged = !trace.complete() && std::ranges::all_of(trace.processes(), &Process::complete);
   for (const Process& process : trace.processes()) {
+    for (const Note& note : process.notes) {
+      // Records are missing, though nothing could count them.
+      if (note.code == "cupti-stopped" || note.code == "other-client")
+        problems.push_back(note.text);
+    }
     damaged = damaged || process.missing_chunks != 0;
     if (!process.footer && !is_worker(trace, process))
       problems.push_back(process.description() + " was cut short");

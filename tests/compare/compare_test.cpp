@@ -200,9 +200,10 @@ TEST_CASE("what else differed is listed, and what only wavered is not") {
   TraceBuilder after;
   before.chunk.metadata.versions = {.driver = "570"};
   after.chunk.metadata.versions = {.driver = "580"};
-  before.chunk.metadata.header = {.command = {"app"}, .pid = 1, .options = {{"output", "a"}}};
+  before.chunk.metadata.header = {
+      .command = {"app"}, .pid = 1, .environment = {{"SLURM_JOB_ID", "a"}}};
   after.chunk.metadata.header = {
-      .command = {"app", "-n 2"}, .pid = 2, .options = {{"output", "b"}}};
+      .command = {"app", "-n 2"}, .pid = 2, .environment = {{"SLURM_JOB_ID", "b"}}};
   before.chunk.batch.conditions = {{{}, 0, 1980, 2619, 40, -1, 0}};
   after.chunk.batch.conditions = {{{}, 0, 1500, 2619, 42, -1, 0x4}};
   before.kernel("a", 0, 10, {.block_x = 128});
@@ -220,4 +221,12 @@ TEST_CASE("what else differed is listed, and what only wavered is not") {
         "bytes copied: 100 / 200\n"
         "launches: 1 / 2\n"
         "shape: <<<1, 128>>> / <<<1, 256>>>\n");
+}
+
+TEST_CASE("a run during which CUPTI stopped cannot pass the gate") {
+  TraceBuilder b;
+  b.kernel("a", 0, 10);
+  b.chunk.metadata.notes = {{"cupti-stopped", "later GPU work is missing"}};
+  const std::vector<RunProfile> runs = load_runs(b.save());
+  CHECK(compare::compare(runs, runs, {.fail_over = 0.05}).outcome == Outcome::kInvalid);
 }
