@@ -17,6 +17,7 @@ struct SeriesKey {
   std::uint32_t id;      ///< a shape, a kind of copy or a name
   std::uint64_t detail;  ///< a size or a domain
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   auto operator<=>(const SeriesKey&) const = default;
 };
 

@@ -24,6 +24,7 @@ struct Subject {
   std::string name;  ///< of the total, kernel, direction or range
   std::string metric;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   auto operator<=>(const Subject&) const = default;
 };
 
@@ -44,6 +45,7 @@ struct Fact {
   std::string what;
   std::string subject;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   auto operator<=>(const Fact&) const = default;
 };
 

@@ -33,21 +33,28 @@ constexpr Part kParts[] = {
     {"metrics", kMeasurements, SIZE_MAX, 20},
 };
 
-bool has_option(const Trace& trace, const char* name) {
-  return std::ranges::any_of(trace.processes(), [&](const Process& process) {
-    return process.header.options.contains(name);
-  });
-}
-
+/// Whether a set or a section was asked for. The options do not always say: `run --top` collects
+/// counters in a second run. So a process that has most of some section's metrics counts too.
 bool has_sections(const Trace& trace) {
-  return has_option(trace, "set") || has_option(trace, "section");
+  for (const Process& process : trace.processes()) {
+    const auto& options = process.header.options;
+    if (options.contains("set") || options.contains("section")) return true;
+    if (options.contains("metrics")) continue;
+    for (const metrics::Section& section : metrics::sections()) {
+      const auto asked =
+          std::ranges::count_if(section.entries, [&](const metrics::SectionEntry& entry) {
+            return std::ranges::count(process.metrics, entry.metric, &MetricInfo::name) != 0;
+          });
+      if (asked * 4 >= std::ssize(section.entries) * 3) return true;
+    }
+  }
+  return false;
 }
 
 bool applies(const Part& part, const Trace& trace) {
   const std::string_view name = part.report;
   if ((trace.kinds() & part.needs) == 0) return false;
   if (name == "sections") return has_sections(trace);
-  if (name == "metrics") return !has_sections(trace) || has_option(trace, "metrics");
   if (name != "ranks") return true;
   return std::ranges::count_if(trace.processes(),
                                [](const Process& p) { return (p.kinds & kKernels) != 0; }) > 1;

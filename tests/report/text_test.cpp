@@ -1,4 +1,5 @@
 // Units, names and renderers.
+#include "metrics/sections.hpp"
 #include "report/safe_text.hpp"
 #include "report/short_name.hpp"
 #include "report/summary.hpp"
@@ -183,4 +184,14 @@ TEST_CASE("the summary shows a set as sections, and other metrics by name") {
   CHECK_THAT(text, HasText("DRAM Read") && HasText("8 kB") && HasText("mine") &&
                        !HasText("dram__bytes_read"));
   CHECK(text.find("plain") == text.rfind("plain"));
+}
+
+TEST_CASE("the summary knows a section by its metrics when the options do not name it") {
+  TraceBuilder b;
+  for (const metrics::SectionEntry& entry : metrics::find_section("compute").entries) {
+    b.chunk.metadata.metrics.push_back({std::string(entry.metric), "1"});
+  }
+  b.kernel("a", 0, 10);
+  b.measure({});
+  CHECK_THAT(summary_of(b.save()), HasText("Executed IPC") && !HasText("sm__inst_executed"));
 }

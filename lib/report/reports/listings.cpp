@@ -10,36 +10,40 @@ using analysis::name_of;
 
 Value unless_zero(std::uint64_t id) { return id == 0 ? Value() : id; }
 
+Columns event_columns(const Trace& trace) {
+  return {{"start_ns", "Start", Type::kTime},
+          {"duration_ns", "Duration", Type::kDuration},
+          pid_column(trace)};
+}
+
 class GpuRows : public RowVisitor {
  public:
   using RowVisitor::RowVisitor;
 
   static Columns columns(const Trace& trace) {
-    return {{"start_ns", "Start", Type::kTime},
-            {"duration_ns", "Duration", Type::kDuration},
-            pid_column(trace),
-            device_column(trace),
-            {"context", "Context", Type::kId, Show::kData},
-            {"stream", "Stream", Type::kId},
-            {"correlation", "Correlation", Type::kId, Show::kData},
-            {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
-            {"graph", "Graph", Type::kId, Show::kData},
-            {"graph_node", "Node", Type::kId, Show::kData},
-            {"inferred", "Inferred", Type::kFlag, Show::kData},
-            {"kind", "Kind", Type::kText, Show::kData},
-            {"grid", "Grid", Type::kDims, Show::kIfRoom},
-            {"block", "Block", Type::kDims, Show::kIfRoom},
-            {"bytes", "Size", Type::kBytes, Show::kIfRoom},
-            {"cluster", "Cluster", Type::kDims, Show::kIfRoom},
-            {"registers", "Regs", Type::kCount, Show::kIfRoom},
-            {"static_shared_bytes", "Static", Type::kBytes, Show::kData},
-            {"dynamic_shared_bytes", "Dynamic", Type::kBytes, Show::kData},
-            {"local_bytes", "Local", Type::kBytes, Show::kData},
-            {"bytes_per_s", "Bandwidth", Type::kBandwidth, Show::kIfRoom},
-            {"source", "From", Type::kText, Show::kData},
-            {"destination", "To", Type::kText, Show::kData},
-            {"range", "Range", Type::kText, Show::kIfRoom},
-            {"name", "Name", Type::kKernel}};
+    return event_columns(trace) +
+           Columns{device_column(trace),
+                   {"context", "Context", Type::kId, Show::kData},
+                   {"stream", "Stream", Type::kId},
+                   {"correlation", "Correlation", Type::kId, Show::kData},
+                   {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
+                   {"graph", "Graph", Type::kId, Show::kData},
+                   {"graph_node", "Node", Type::kId, Show::kData},
+                   {"inferred", "Inferred", Type::kFlag, Show::kData},
+                   {"kind", "Kind", Type::kText, Show::kData},
+                   {"grid", "Grid", Type::kDims, Show::kIfRoom},
+                   {"block", "Block", Type::kDims, Show::kIfRoom},
+                   {"bytes", "Size", Type::kBytes, Show::kIfRoom},
+                   {"cluster", "Cluster", Type::kDims, Show::kIfRoom},
+                   {"registers", "Regs", Type::kCount, Show::kIfRoom},
+                   {"static_shared_bytes", "Static", Type::kBytes, Show::kData},
+                   {"dynamic_shared_bytes", "Dynamic", Type::kBytes, Show::kData},
+                   {"local_bytes", "Local", Type::kBytes, Show::kData},
+                   {"bytes_per_s", "Bandwidth", Type::kBandwidth, Show::kIfRoom},
+                   {"source", "From", Type::kText, Show::kData},
+                   {"destination", "To", Type::kText, Show::kData},
+                   {"range", "Range", Type::kText, Show::kIfRoom},
+                   {"name", "Name", Type::kKernel}};
   }
 
   void on_kernel(const Process& process, const KernelRecord& kernel) override {
@@ -102,19 +106,16 @@ class CallRows : public RowVisitor {
   using RowVisitor::RowVisitor;
 
   static Columns columns(const Trace& trace) {
-    return {{"start_ns", "Start", Type::kTime},
-            {"duration_ns", "Duration", Type::kDuration},
-            pid_column(trace),
-            {"thread", "Thread", Type::kId},
-            {"result", "Result", Type::kId},
-            {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
-            {"correlation", "Correlation", Type::kId, Show::kIfRoom},
-            {"api", "API", Type::kText, Show::kData},
-            {"created_context", "Start-up", Type::kFlag, Show::kData},
-            {"loaded_code", "Loading", Type::kFlag, Show::kData},
-            {"captured", "Captured", Type::kFlag, Show::kData},
-            {"range", "Range", Type::kText, Show::kIfRoom},
-            {"name", "Name"}};
+    return event_columns(trace) + Columns{{"thread", "Thread", Type::kId},
+                                          {"result", "Result", Type::kId},
+                                          {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
+                                          {"correlation", "Correlation", Type::kId, Show::kIfRoom},
+                                          {"api", "API", Type::kText, Show::kData},
+                                          {"created_context", "Start-up", Type::kFlag, Show::kData},
+                                          {"loaded_code", "Loading", Type::kFlag, Show::kData},
+                                          {"captured", "Captured", Type::kFlag, Show::kData},
+                                          {"range", "Range", Type::kText, Show::kIfRoom},
+                                          {"name", "Name"}};
   }
 
   void on_call(const Process& process, const CallRecord& call) override {
@@ -131,19 +132,17 @@ class RangeRows : public RowVisitor {
   using RowVisitor::RowVisitor;
 
   static Columns columns(const Trace& trace) {
-    return {{"start_ns", "Start", Type::kTime},
-            {"duration_ns", "Duration", Type::kDuration},
-            pid_column(trace),
-            {"thread", "Thread", Type::kId},
-            {"depth", "Depth", Type::kCount},
-            {"unfinished", "Unfinished", Type::kFlag, Show::kIfRoom},
-            {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
-            {"domain", "Domain", Type::kText, Show::kIfRoom},
-            {"kind", "Kind", Type::kText, Show::kIfRoom},
-            {"thread_name", "Thread name", Type::kText, Show::kIfRoom},
-            {"color", "Colour", Type::kId, Show::kData},
-            {"category", "Category", Type::kId, Show::kData},
-            {"name", "Name"}};
+    return event_columns(trace) +
+           Columns{{"thread", "Thread", Type::kId},
+                   {"depth", "Depth", Type::kCount},
+                   {"unfinished", "Unfinished", Type::kFlag, Show::kIfRoom},
+                   {"disturbed", "Disturbed", Type::kFlag, Show::kIfRoom},
+                   {"domain", "Domain", Type::kText, Show::kIfRoom},
+                   {"kind", "Kind", Type::kText, Show::kIfRoom},
+                   {"thread_name", "Thread name", Type::kText, Show::kIfRoom},
+                   {"color", "Colour", Type::kId, Show::kData},
+                   {"category", "Category", Type::kId, Show::kData},
+                   {"name", "Name"}};
   }
 
   void on_range(const Process& process, const RangeRecord& range) override {
