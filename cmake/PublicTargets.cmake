@@ -20,6 +20,6 @@ if(TARGET warpscope)
   # A program that only links the library calls nothing in it, and the linker would drop it.
   set(keep -u warpscope_version
     --push-state --no-as-needed $<TARGET_FILE:warpscope::warpscope> --pop-state)
-  list(JOIN keep "," keep)
+  list(JOIN keep "$<COMMA>" keep)
   target_link_options(warpscope INTERFACE "$<HOST_LINK:LINKER:${keep}>")
 endif()

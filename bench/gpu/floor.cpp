@@ -1,17 +1,16 @@
 // The floor: the least that a tracer on CUPTI's activity records can cost. Injected, it enables
 // the records of kernels, copies, memsets and the calls that do work, and discards every buffer.
 // With BENCH_FLOOR_MARKERS set, NVTX goes through CUPTI's marker records as well.
-#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
-#include <string_view>
 #include <vector>
 
 #include "cupti_backend/load/cupti.hpp"
 #include "cupti_backend/load/driver.hpp"
 #include "cupti_backend/load/shared_library.hpp"
+#include "cupti_backend/trace/api_table.hpp"
 
 namespace {
 
@@ -58,23 +57,14 @@ void discard_buffer(CUcontext, std::uint32_t, std::uint8_t* buffer, std::size_t,
   floor.spare.push_back(buffer);
 }
 
-/// Whether a call submits, waits, allocates or loads.
-bool does_work(std::string_view name) {
-  constexpr std::string_view kWords[] = {"Launch",      "Memcpy",     "Memset",     "Synchronize",
-                                         "EventRecord", "WaitEvent",  "Malloc",     "Alloc",
-                                         "Free",        "ModuleLoad", "LibraryLoad"};
-  const auto has = [&](std::string_view word) { return name.find(word) != std::string_view::npos; };
-  return std::any_of(std::begin(kWords), std::end(kWords), has) && !has("Get") && !has("Node");
-}
-
+/// The calls that Warpscope records by default.
 void allow_work_calls(CUpti_CallbackDomain domain, const char* enabler) {
-  constexpr CUpti_CallbackId kAboveEveryId = 2000;
   const Floor& floor = the_floor();
   const auto enable = floor.symbol<decltype(&cuptiActivityEnableRuntimeApi)>(enabler);
-  for (CUpti_CallbackId id = 1; id < kAboveEveryId; ++id) {
-    const char* name = nullptr;
-    if (floor.cupti.GetCallbackName(domain, id, &name) != CUPTI_SUCCESS) continue;
-    if (name != nullptr && does_work(name)) floor.cupti.check(enable(id, 1), "allow a call");
+  const auto calls = warpscope::cupti::load_api_table(floor.cupti, domain);
+  for (CUpti_CallbackId id = 0; id < calls.size(); ++id) {
+    if (calls[id].role == warpscope::cupti::ApiRole::kTrivial) continue;
+    floor.cupti.check(enable(id, 1), "allow a call");
   }
 }
 
