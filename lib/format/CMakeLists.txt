@@ -3,7 +3,8 @@ add_dependencies(warpscope_format warpscope_fields)
 
 # The writer goes into libwarpscope.so, so it must stay free of libprotobuf.
 warpscope_library(warpscope_format_write FOLDERS write LINKS warpscope_format)
-warpscope_library(warpscope_format_read FOLDERS read LINKS warpscope_format warpscope_schema)
+warpscope_library(warpscope_format_read FOLDERS read
+  LINKS warpscope_format warpscope_schema Threads::Threads)
 
 # The reader as other projects get it. Its version script alone decides what is exported.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/trace_exports.map)
@@ -12,5 +13,5 @@ add_library(warpscope_trace SHARED $<TARGET_OBJECTS:warpscope_format_read>)
 warpscope_configure(warpscope_trace)
 set_target_properties(warpscope_trace PROPERTIES LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(warpscope_trace PRIVATE warpscope_format warpscope_schema)
+target_link_libraries(warpscope_trace PRIVATE warpscope_format warpscope_schema Threads::Threads)
 target_link_options(warpscope_trace PRIVATE LINKER:--version-script=${exports})

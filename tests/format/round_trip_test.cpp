@@ -132,6 +132,31 @@ TEST_CASE("random records of every kind read back as written, by batch and in ti
   CHECK(sorted(visitor.lines) == sorted(written.lines));
 }
 
+TEST_CASE("a visitor may throw, or start another pass, while the next batch is decoded") {
+  TraceBuilder builder(100, false);
+  for (int chunk = 0; chunk < 3; ++chunk) {
+    for (int i = 0; i < 5000; ++i) builder.kernel("k", 10 * (5000 * chunk + i), chunk + 1);
+    builder.next_chunk();
+  }
+  const Trace trace(builder.save());
+  const auto total_ns = [](const Batch& batch) {
+    std::int64_t sum = 0;
+    for (const KernelRecord& kernel : batch.kernels) sum += kernel.duration_ns;
+    return sum;
+  };
+  CHECK_THROWS_WITH(trace.for_each_batch(kKernels, [](auto&, auto&) { throw Failure("enough"); }),
+                    "enough");
+
+  std::int64_t outer_ns = 0;
+  std::int64_t inner_ns = 0;
+  trace.for_each_batch(kKernels, [&](const Process&, const Batch& outer) {
+    trace.for_each_batch(kKernels, [&](auto&, const Batch& inner) { inner_ns += total_ns(inner); });
+    outer_ns += total_ns(outer);
+  });
+  CHECK(outer_ns == 5000 * (1 + 2 + 3));
+  CHECK(inner_ns == 3 * outer_ns);
+}
+
 /// An ordered pass with its own limit on memory.
 struct LimitedMerge {
   format::TraceIndex index;
@@ -145,7 +170,8 @@ struct LimitedMerge {
     const auto load = [&](const format::ChunkEntry& chunk, Batch& batch) {
       ++loads;
       const std::string_view body = std::string_view(bytes).substr(chunk.offset, chunk.size);
-      decoder.decode(format::parse_envelope(body), kAllRecords, batch);
+      decoder.open(format::parse_envelope(body));
+      decoder.read_records(kAllRecords, batch);
     };
     format::merge_in_order(index, kAllRecords, load, visitor, resident_records);
   }

@@ -45,6 +45,7 @@ void decode_counters(const PackedTable& table, const IdMaps& ids,
 struct BatchDecoder::State {
   Symbols& symbols;
   TimeFrame frame;
+  std::size_t records = 0;
   std::unique_ptr<ZSTD_DCtx, std::size_t (*)(ZSTD_DCtx*)> zstd{ZSTD_createDCtx(), ZSTD_freeDCtx};
   std::string inflated;
   std::vector<std::string_view> names;
@@ -105,7 +106,8 @@ struct BatchDecoder::State {
     for (const Shape& shape : shapes) ids.shapes.push_back(symbols.intern(shape));
   }
 
-  void read_records(std::size_t rows_left, std::uint32_t kinds, Batch& out) const {
+  void read_records(std::uint32_t kinds, Batch& out) const {
+    std::size_t rows_left = records;
 #define DECODE_TABLE(Message, member, kind)                              \
   {                                                                      \
     const PackedTable table(tables[fields::Batch::member], rows_left);   \
@@ -126,12 +128,16 @@ BatchDecoder::BatchDecoder(Symbols& symbols, std::int64_t origin_ns)
 
 BatchDecoder::~BatchDecoder() = default;
 
-void BatchDecoder::decode(const Envelope& chunk, std::uint32_t kinds, Batch& out) {
+void BatchDecoder::open(const Envelope& chunk) {
+  state_->records = chunk.records;
   state_->frame.begin_ns = chunk.begin_ns;
   state_->frame.end_ns = chunk.end_ns;
   state_->split(chunk.compressed ? state_->inflate(chunk.batch) : chunk.batch);
   state_->read_symbols();
-  state_->read_records(chunk.records, kinds, out);
+}
+
+void BatchDecoder::read_records(std::uint32_t kinds, Batch& out) const {
+  state_->read_records(kinds, out);
 }
 
 }  // namespace warpscope::format

@@ -18,8 +18,12 @@ class BatchDecoder {
   BatchDecoder(const BatchDecoder&) = delete;
   BatchDecoder& operator=(const BatchDecoder&) = delete;
 
-  /// Replaces `out` with the chunk's records of the `kinds` asked for. Throws MalformedChunk.
-  void decode(const Envelope& chunk, std::uint32_t kinds, Batch& out);
+  /// Inflates the chunk's batch and interns its symbols. The bytes of `chunk` must outlive
+  /// read_records(). Throws MalformedChunk.
+  void open(const Envelope& chunk);
+  /// Replaces `out` with the open chunk's records of the `kinds` asked for. It does not touch the
+  /// Symbols, so it can run on another thread. Throws MalformedChunk.
+  void read_records(std::uint32_t kinds, Batch& out) const;
 
  private:
   struct State;

@@ -1,6 +1,7 @@
 #include <warpscope/trace.hpp>
 
 #include <algorithm>
+#include <future>
 
 #include "format/layout.hpp"
 #include "format/read/batch_decoder.hpp"
@@ -9,6 +10,9 @@
 
 namespace warpscope {
 namespace {
+
+/// A smaller chunk is decoded sooner than a thread starts.
+constexpr std::uint32_t kThreadWorthyBytes = 8U << 10;
 
 void add_warnings(const Process& process, bool name_process, std::vector<std::string>& warnings) {
   const std::string who = process.description();
@@ -30,21 +34,47 @@ void add_warnings(const Process& process, bool name_process, std::vector<std::st
 }  // namespace
 
 struct Trace::State {
+  enum class Verdict : std::uint8_t { kUnread, kGood, kMalformed };
+
+  /// One pass's buffers. A visitor may start another pass.
+  struct Pass {
+    format::BatchDecoder decoder;
+    std::string body;
+  };
+
   std::vector<std::string> paths;
   format::TraceIndex index;
   Symbols symbols;
-  format::BatchDecoder decoder;
-  std::string body;
-  enum class Verdict : std::uint8_t { kUnread, kGood, kMalformed };
   /// For each of the index's chunks. Some faults show only when the records are decoded.
   std::vector<Verdict> verdicts;
   std::vector<std::string> malformed;  ///< sentences
 
   explicit State(const std::vector<std::string>& files)
-      : paths(files),
-        index(files),
-        decoder(symbols, index.origin_ns),
-        verdicts(index.chunks.size()) {}
+      : paths(files), index(files), verdicts(index.chunks.size()) {}
+
+  Pass new_pass() { return {{symbols, index.origin_ns}}; }
+
+  Verdict& verdict_on(const format::ChunkEntry& chunk) {
+    return verdicts[static_cast<std::size_t>(&chunk - index.chunks.data())];
+  }
+
+  /// Runs one step of decoding, unless the chunk is known to be malformed. Returns if it worked.
+  template <class Step>
+  bool attempt(const format::ChunkEntry& chunk, Step step) {
+    if (verdict_on(chunk) == Verdict::kMalformed) return false;
+    try {
+      step();
+      verdict_on(chunk) = Verdict::kGood;
+      return true;
+    } catch (const format::MalformedChunk& error) {
+      verdict_on(chunk) = Verdict::kMalformed;
+      if (malformed.size() < format::kMaxDamageReports) {
+        malformed.push_back(
+            format::describe_malformed_chunk(index.files[chunk.file], chunk.offset, error.what()));
+      }
+      return false;
+    }
+  }
 
   bool symbols_are_full() const {
     return symbols.name_bytes() > format::kMaxSymbolBytes ||
@@ -52,27 +82,17 @@ struct Trace::State {
                format::kMaxSymbols;
   }
 
-  void load(const format::ChunkEntry& chunk, std::uint32_t kinds, Batch& batch) {
-    const format::InputFile& file = index.files[chunk.file];
-    Verdict& verdict = verdicts[static_cast<std::size_t>(&chunk - index.chunks.data())];
-    if (verdict == Verdict::kMalformed) return batch.clear();
-    try {
-      if (verdict == Verdict::kUnread && symbols_are_full()) {
+  bool open(const format::ChunkEntry& chunk, Pass& pass) {
+    return attempt(chunk, [&] {
+      if (verdict_on(chunk) == Verdict::kUnread && symbols_are_full()) {
         throw format::MalformedChunk("the trace has more distinct names than a reader holds");
       }
-      file.read(chunk.offset, chunk.size, body);
-      if (format::checksum(body) != chunk.checksum) {
+      index.files[chunk.file].read(chunk.offset, chunk.size, pass.body);
+      if (format::checksum(pass.body) != chunk.checksum) {
         throw format::MalformedChunk("the file changed after it was opened");
       }
-      decoder.decode(format::parse_envelope(body), kinds & chunk.kinds, batch);
-      verdict = Verdict::kGood;
-    } catch (const format::MalformedChunk& error) {
-      batch.clear();
-      verdict = Verdict::kMalformed;
-      if (malformed.size() < format::kMaxDamageReports) {
-        malformed.push_back(format::describe_malformed_chunk(file, chunk.offset, error.what()));
-      }
-    }
+      pass.decoder.open(format::parse_envelope(pass.body));
+    });
   }
 };
 
@@ -120,21 +140,33 @@ std::vector<std::string> Trace::warnings() const {
   return all;
 }
 
+// While the visitor has one batch, another thread decodes the next.
 void Trace::for_each_batch(std::uint32_t kinds,
                            const std::function<void(const Process&, const Batch&)>& visit) const {
-  Batch batch;
+  State::Pass pass = state_->new_pass();
+  Batch ready;
+  Batch next;
+  const Process* owner = nullptr;  // of `ready`, if it holds anything
   for (const format::ChunkEntry& chunk : state_->index.chunks) {
-    if ((chunk.kinds & kinds) == 0) continue;
-    state_->load(chunk, kinds, batch);
-    visit(processes()[chunk.process], batch);
+    if ((chunk.kinds & kinds) == 0 || !state_->open(chunk, pass)) continue;
+    const bool overlap = owner != nullptr && chunk.size >= kThreadWorthyBytes;
+    auto decoding =
+        std::async(overlap ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                   [&] { pass.decoder.read_records(kinds & chunk.kinds, next); });
+    if (owner != nullptr) visit(*owner, ready);
+    owner = state_->attempt(chunk, [&] { decoding.get(); }) ? &processes()[chunk.process] : nullptr;
+    std::swap(ready, next);
   }
+  if (owner != nullptr) visit(*owner, ready);
 }
 
 void Trace::for_each_in_order(std::uint32_t kinds, RecordVisitor& visitor) const {
-  format::merge_in_order(
-      state_->index, kinds,
-      [&](const format::ChunkEntry& chunk, Batch& batch) { state_->load(chunk, kinds, batch); },
-      visitor);
+  State::Pass pass = state_->new_pass();
+  const auto load = [&](const format::ChunkEntry& chunk, Batch& batch) {
+    const auto read = [&] { pass.decoder.read_records(kinds & chunk.kinds, batch); };
+    if (!state_->open(chunk, pass) || !state_->attempt(chunk, read)) batch.clear();
+  };
+  format::merge_in_order(state_->index, kinds, load, visitor);
 }
 
 }  // namespace warpscope
