@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/numbering.hpp"
+#include "export/html/columns.hpp"
 #include "export/json_text.hpp"
 #include "export/timeline/event_text.hpp"
 #include "metrics/units.hpp"
@@ -51,19 +52,29 @@ std::uint32_t JsonList::number(const std::string& item) {
   return entry->second;
 }
 
-EventCatalog::EventCatalog(const Trace& trace) : trace_(trace) { paths.number("null"); }
-
-std::string EventCatalog::text(std::string_view bytes) {
-  return std::to_string(texts.number(json::text(report::printable(bytes))));
+std::uint32_t EventCatalog::text(std::string_view bytes) {
+  return texts.number(json::text(report::printable(bytes)));
 }
 
 std::uint32_t EventCatalog::type(const EventType& type) {
   const std::string_view name = event_name(type, trace_.symbols());
-  const std::uint32_t about = details.number(json::array(type_details(type, trace_), detail_json));
-  return types.number(
-      json::array({json::text(name_of(type.category)), text(name),
-                   type.category == Category::kKernel ? text(report::short_name(name)) : text(name),
-                   json::value(type.color), json::value(type.instant), json::value(about)}));
+  const std::uint32_t whole = text(name);
+  types_.push_back({static_cast<std::uint32_t>(type.category), whole,
+                    type.category == Category::kKernel ? text(report::short_name(name)) : whole,
+                    type.color, type.instant,
+                    details.number(json::array(type_details(type, trace_), detail_json))});
+  return types_.size() - 1;
+}
+
+void EventCatalog::append_columns(std::string& bytes) const {
+  append_plain(bytes, types_, &PageType::category);
+  append_deltas(bytes, types_, &PageType::name);
+  append_deltas(bytes, types_, &PageType::label);
+  append_plain(bytes, types_, &PageType::color);
+  append_plain(bytes, types_, &PageType::instant);
+  append_deltas(bytes, types_, &PageType::details);
+  append_deltas(bytes, paths_, &PathNode::parent);
+  append_deltas(bytes, paths_, &PathNode::name);
 }
 
 std::uint32_t EventCatalog::path(PathId id) {
@@ -76,8 +87,8 @@ std::uint32_t EventCatalog::path(PathId id) {
   }
   for (auto at = missing.rbegin(); at != missing.rend(); ++at) {
     const PathNode& node = symbols.path(*at);
-    path_numbers_[*at] = paths.number(
-        json::array({json::value(path_numbers_[node.parent]), text(symbols.name(node.name))}));
+    path_numbers_[*at] = paths_.size();
+    paths_.push_back({path_numbers_[node.parent], text(symbols.name(node.name))});
   }
   return id == 0 ? 0 : path_numbers_[id];
 }
@@ -91,7 +102,7 @@ std::uint32_t EventCatalog::launch(const Process& process, const MeasurementReco
   const metrics::LaunchMetrics values(process, trace_.symbols(), record);
   return 1 + launches.number(json::array(process.metrics, [&](const MetricInfo& metric) {
     const std::string shown = metrics::readable(values.value(metric), metric.unit).text();
-    return json::array({text(label_of(metric.name)), json::text(shown)});
+    return json::array({json::value(text(label_of(metric.name))), json::text(shown)});
   }));
 }
 

@@ -27,20 +27,33 @@ class EventCatalog {
   /// With no more than this many metric values, a page stays small and quick to open.
   static constexpr std::size_t kMaxMetricValues = 200'000;
 
-  explicit EventCatalog(const Trace& trace);
+  explicit EventCatalog(const Trace& trace) : trace_(trace) {}
 
+  /// Each call adds one.
   std::uint32_t type(const EventType& type);
   std::uint32_t path(PathId id);
   /// From 1; 0 once kMaxMetricValues is reached.
   std::uint32_t launch(const Process& process, const MeasurementRecord& record);
   std::uint64_t launches_left_out() const { return launches_left_out_; }
 
-  JsonList texts, types, details, paths, launches;
+  /// Of the types, then the paths. There can be a million of each, which JSON would make bulky.
+  void append_columns(std::string& bytes) const;
+  std::size_t type_count() const { return types_.size(); }
+  std::size_t path_count() const { return paths_.size(); }
+
+  JsonList texts, details, launches;
 
  private:
-  std::string text(std::string_view bytes);
+  struct PageType {
+    std::uint32_t category, name, label, color, instant, details;
+  };
+
+  std::uint32_t text(std::string_view bytes);
 
   const Trace& trace_;
+  std::vector<PageType> types_;
+  /// With numbers of the page, not of the trace. The first stands for no range.
+  std::vector<PathNode> paths_{PathNode{}};
   std::vector<std::uint32_t> path_numbers_;
   std::size_t metric_values_ = 0;
   std::uint64_t launches_left_out_ = 0;

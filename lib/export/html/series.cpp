@@ -1,42 +1,16 @@
 #include "export/html/series.hpp"
 
-#include <protozero/buffer_string.hpp>
-#include <protozero/varint.hpp>
-
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <utility>
+
+#include "export/html/columns.hpp"
 
 namespace warpscope::exports {
 namespace {
 
 /// JavaScript's numbers are exact up to here, zigzag coding included.
 constexpr double kLargestSteps = 1e15;
-
-template <class Rows, class Get>
-void append_plain(std::string& bytes, const Rows& rows, Get&& get) {
-  for (const auto& row : rows) protozero::add_varint_to_buffer(&bytes, std::invoke(get, row));
-}
-
-template <class Rows, class Get>
-void append_deltas(std::string& bytes, const Rows& rows, Get&& get) {
-  std::uint64_t before = 0;
-  append_plain(bytes, rows, [&](const auto& row) {
-    const std::uint64_t value = std::invoke(get, row);
-    return protozero::encode_zigzag64(
-        static_cast<std::int64_t>(value - std::exchange(before, value)));
-  });
-}
-
-template <class Rows>
-void append_spans(std::string& bytes, const Rows& rows) {
-  std::int64_t end_ns = 0;
-  append_plain(bytes, rows, [&](const Span& span) {
-    return span.start_ns - std::exchange(end_ns, span.end_ns());
-  });
-  append_plain(bytes, rows, &Span::duration_ns);
-}
 
 }  // namespace
 
@@ -59,9 +33,9 @@ void EventSeries::coarsen(std::int64_t resolution_ns) {
 
 void EventSeries::append_columns(std::string& bytes) const {
   append_spans(bytes, events_);
-  append_plain(bytes, events_, &PageEvent::type);
+  append_deltas(bytes, events_, &PageEvent::type);
   append_deltas(bytes, events_, &PageEvent::correlation);
-  append_plain(bytes, events_, &PageEvent::path);
+  append_deltas(bytes, events_, &PageEvent::path);
   append_plain(bytes, events_, &PageEvent::amount);
   append_plain(bytes, events_, &PageEvent::merged);
   append_plain(bytes, events_, &PageEvent::idle_ns);

@@ -90,6 +90,7 @@ class PageTimeline : public TimelineSink {
       series.events.append_columns(data.columns);
       tracks.push_back(track_json(series));
     }
+    catalog_.append_columns(data.columns);
     const auto describe = [](const Process& process) {
       return json::text(report::printable(process.description()));
     };
@@ -98,9 +99,9 @@ class PageTimeline : public TimelineSink {
                               {"groups", json::array(groups_)},
                               {"tracks", json::array(tracks)},
                               {"texts", catalog_.texts.json()},
-                              {"types", catalog_.types.json()},
+                              {"typeCount", json::value(catalog_.type_count())},
                               {"details", catalog_.details.json()},
-                              {"paths", catalog_.paths.json()},
+                              {"pathCount", json::value(catalog_.path_count())},
                               {"launches", catalog_.launches.json()}});
     data.remarks = remarks(curves_coarsened);
     return data;

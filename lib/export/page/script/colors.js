@@ -17,6 +17,9 @@ const ACTIVITY_COLORS = [
 ];
 const OTHER_COLOR = 0xaab2c0;
 
+/** @type {Map<number, {fill: string, ink: string}>} */
+const knownColors = new Map();
+
 /**
  * The same name gets the same colour in every page.
  * @param {number[]} colors
@@ -40,11 +43,13 @@ export function eventColors(category, name, argb) {
   else if (category === "kernel") rgb = colorByName(KERNEL_COLORS, name);
   else if (category === "range") rgb = colorByName(RANGE_COLORS, name);
   else rgb = ACTIVITY_COLORS.find(([pattern]) => pattern.test(name))?.[1] ?? OTHER_COLOR;
-  const brightness = 0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 255) + 0.114 * (rgb & 255);
-  return {
-    fill: `#${rgb.toString(16).padStart(6, "0")}`,
-    ink: brightness > 145 ? "#151a23" : "#ffffff",
-  };
+  let colors = knownColors.get(rgb);
+  if (!colors) {
+    const brightness = 0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 255) + 0.114 * (rgb & 255);
+    const fill = `#${rgb.toString(16).padStart(6, "0")}`;
+    knownColors.set(rgb, (colors = { fill, ink: brightness > 145 ? "#151a23" : "#ffffff" }));
+  }
+  return colors;
 }
 
 /** The style sheet's colours, for drawing on a canvas. */

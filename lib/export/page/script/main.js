@@ -4,6 +4,18 @@ import { showHeading, showReports } from "./panels.js";
 import { startTimeline } from "./timeline.js";
 import { unpackBytes, unpackJson } from "./unpack.js";
 
+/**
+ * The tables' names that events have too. There may be a million event names, but few rows.
+ * @param {TableData[]} tables
+ * @param {Model} model
+ */
+function namesOnTimeline(tables, { types }) {
+  const listed = new Set(
+    tables.flatMap(({ rows }) => rows.flat()).map(({ name, text }) => name ?? text),
+  );
+  return new Set(types.map(({ name }) => name).filter((name) => name && listed.has(name)));
+}
+
 async function openPage() {
   const [overview, timeline, columns] = await Promise.all([
     unpackJson("overview-data"),
@@ -12,8 +24,7 @@ async function openPage() {
   ]);
   showHeading(overview);
   const model = buildModel(timeline, columns);
-  const names = new Set(model.types.flatMap(({ name, label }) => [name, label]));
-  names.delete("");
+  const names = namesOnTimeline(overview.tables, model);
   showReports(overview, { has: (name) => names.has(name), find: startTimeline(model) });
   // The timeline has asked for a frame already, so by this one it is drawn.
   requestAnimationFrame(() => (document.body.dataset.state = "ready"));

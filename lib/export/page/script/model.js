@@ -2,6 +2,9 @@ import { eventColors } from "./colors.js";
 import { busyCurve, makeCurve } from "./curves.js";
 import { ColumnReader } from "./unpack.js";
 
+/** @type {Category[]} In the order of Category in timeline.hpp. */
+const CATEGORIES = ["kernel", "copy", "call", "range", "unified", "unsampled"];
+
 /**
  * @param {ColumnReader} columns
  * @param {number} group
@@ -10,9 +13,9 @@ import { ColumnReader } from "./unpack.js";
  */
 function readLane(columns, group, count) {
   const { starts, ends } = columns.spans(count);
-  const types = new Uint32Array(columns.plain(count));
+  const types = new Uint32Array(columns.deltas(count));
   const correlations = columns.deltas(count);
-  const paths = new Uint32Array(columns.plain(count));
+  const paths = new Uint32Array(columns.deltas(count));
   const amounts = columns.plain(count);
   const merged = columns.plain(count);
   const idle = columns.plain(count);
@@ -43,6 +46,35 @@ function readCurve(columns, quantity, count) {
   return makeCurve(starts, ends, values, quantity);
 }
 
+/**
+ * @param {ColumnReader} columns
+ * @param {TimelineData} data
+ * @returns {EventType[]}
+ */
+function readTypes(columns, { typeCount, texts, details }) {
+  const categories = columns.plain(typeCount);
+  const names = columns.deltas(typeCount);
+  const labels = columns.deltas(typeCount);
+  const colors = columns.plain(typeCount);
+  const instants = columns.plain(typeCount);
+  const abouts = columns.deltas(typeCount);
+  return Array.from({ length: typeCount }, (_, i) => {
+    const category = CATEGORIES[categories[i]];
+    const label = texts[labels[i]];
+    const { fill, ink } = eventColors(category, label, colors[i]);
+    const instant = instants[i] === 1;
+    return {
+      category,
+      name: texts[names[i]],
+      label,
+      fill,
+      ink,
+      instant,
+      details: details[abouts[i]],
+    };
+  });
+}
+
 /** @param {EventType} type */
 export function isGpuWork({ category }) {
   return category === "kernel" || category === "copy";
@@ -50,18 +82,10 @@ export function isGpuWork({ category }) {
 
 /**
  * @param {TimelineData} data
- * @param {Uint8Array} bytes the columns of each of `data.tracks`
+ * @param {Uint8Array} bytes the columns of each of `data.tracks`, then of types and paths
  * @returns {Model}
  */
 export function buildModel(data, bytes) {
-  const types = data.types.map(([category, name, label, color, instant, details]) => ({
-    category,
-    name: data.texts[name],
-    label: data.texts[label],
-    ...eventColors(category, data.texts[label], color),
-    instant,
-    details: data.details[details],
-  }));
   /** @type {Group[]} */
   const groups = data.groups.map((group) => ({ ...group, rows: [], collapsed: false }));
   const columns = new ColumnReader(bytes);
@@ -78,6 +102,9 @@ export function buildModel(data, bytes) {
     }
   }
 
+  const types = readTypes(columns, data);
+  const paths = { parents: columns.deltas(data.pathCount), names: columns.deltas(data.pathCount) };
+
   const devices = [];
   let busy = null;
   for (const group of groups) {
@@ -93,7 +120,7 @@ export function buildModel(data, bytes) {
   }
   if (devices.length > 1) busy = busyCurve(devices, data.duration);
   groups.sort((a, b) => a.process - b.process || a.rank - b.rank);
-  return { data, types, groups, lanes, busy };
+  return { data, types, paths, groups, lanes, busy };
 }
 
 /**
@@ -109,10 +136,10 @@ export function typeOf(model, { lane, index }) {
  * @param {Model} model
  * @param {EventRef} event
  */
-export function rangesOf({ data }, { lane, index }) {
+export function rangesOf({ data, paths }, { lane, index }) {
   const names = [];
-  for (let path = lane.paths[index]; path !== 0; path = data.paths[path][0]) {
-    names.unshift(data.texts[data.paths[path][1]]);
+  for (let path = lane.paths[index]; path !== 0; path = paths.parents[path]) {
+    names.unshift(data.texts[paths.names[path]]);
   }
   return names;
 }

@@ -65,20 +65,11 @@ interface Quantity {
 interface TimelineData {
   duration: number;
   texts: string[];
-  /** A path's parent, and its name in `texts`. */
-  paths: [number, number][];
+  typeCount: number;
+  pathCount: number;
   processes: string[];
   groups: { process: number; name: string; rank: number; device: boolean }[];
   tracks: { group: number; name: string; rank: number; count: number; quantity: Quantity | null }[];
-  /** `name` and `label` are in `texts`, and `details` is in `details`. */
-  types: [
-    category: Category,
-    name: number,
-    label: number,
-    color: number,
-    instant: boolean,
-    details: number,
-  ][];
   details: Pair[][];
   /** The metrics of single launches. Each label is in `texts`. */
   launches: [label: number, text: string][][];
@@ -143,6 +134,8 @@ interface Group {
 interface Model {
   data: TimelineData;
   types: EventType[];
+  /** Each path's parent, and its name in `data.texts`. Path 0 stands for no range. */
+  paths: { parents: Float64Array; names: Float64Array };
   /** As they are shown. A lane's `group` is an index into `data.groups` instead. */
   groups: Group[];
   lanes: Lane[];

@@ -21,6 +21,8 @@ export class View {
     this.model = model;
     this.changed = changed;
     this.duration = Math.max(model.data.duration, MIN_SPAN_NS);
+    // In a trace of many days, doubles run out of digits before nanoseconds.
+    this.minSpan = Math.max(MIN_SPAN_NS, this.duration / 2 ** 40);
     this.from = 0;
     this.to = this.duration;
     this.width = LABEL_WIDTH + 1;
@@ -91,7 +93,7 @@ export class View {
    * @param {number} to
    */
   show(from, to) {
-    const span = Math.min(Math.max(to - from, MIN_SPAN_NS), this.duration);
+    const span = Math.min(Math.max(to - from, this.minSpan), this.duration);
     this.from = Math.min(Math.max((from + to - span) / 2, 0), this.duration - span);
     this.to = this.from + span;
     this.changed();
@@ -113,7 +115,7 @@ export class View {
    * @param {number} fixed the time that keeps its place
    */
   zoom(factor, fixed = (this.from + this.to) / 2) {
-    const scale = Math.max(1 / factor, MIN_SPAN_NS / (this.to - this.from));
+    const scale = Math.max(1 / factor, this.minSpan / (this.to - this.from));
     this.show(fixed - (fixed - this.from) * scale, fixed + (this.to - fixed) * scale);
   }
 
