@@ -21,7 +21,7 @@ double filled_share(const Shape& shape, const Device& device) {
 }
 
 std::string limit_text(const Shape& shape, metrics::Limiter limiter) {
-  const std::string name(metrics::limiter_name(limiter));
+  std::string name(metrics::limiter_name(limiter));
   if (limiter == metrics::Limiter::kRegisters) {
     return sentence("{} ({} a thread)", {name, count_text(shape.registers)});
   }
