@@ -37,7 +37,8 @@ void print_findings(const std::vector<Finding>& findings, std::ostream& out, con
     }
     out << (rank < 10 ? "  " : " ") << rank << ". " << report::emphasized(finding.rule, style)
         << ": " << subject_text(finding.subject, finding.is_kernel, style);
-    if (finding.saving_ns) {
+    // A failure matters for what it left undone, and its few microseconds would only belittle it.
+    if (finding.saving_ns && finding.rule != "failed-call") {
       out << " (could save at most " << report::format_duration(*finding.saving_ns) << ')';
     }
     out << '\n';
