@@ -20,13 +20,23 @@ namespace {
 #define LEVEL(percentage) "min(10, ceil(" percentage " / 10))"
 // Chips name the input types differently, and some split them by output type.
 #define OPS(type, suffix) "sm__ops_path_tensor_src_" #type ".sum" suffix
-#define TENSOR_OPS(s) \
+#define NARROW_OPS(s) \
   "{" OPS(fp16, s) " | " OPS(fp16_dst_fp16, s) " + " OPS(fp16_dst_fp32, s) \
   " | " OPS(fp16_dst_fp16, s) " + " OPS(fp16_bf16_tf32_dst_fp32, s) "}" \
   " + {" OPS(bf16_dst_fp32, s) " | 0} + {" OPS(tf32_dst_fp32, s) " | 0}" \
   " + {" OPS(fp8, s) " | " OPS(fp8_dst_fp16, s) " + " OPS(fp8_dst_fp32, s) \
   " | " OPS(fp4_fp6_fp8_dst_fp16, s) " + " OPS(fp4_fp6_fp8_dst_fp32, s) " | 0}" \
-  " + {" OPS(int8, s) " | 0} + {" OPS(fp64, s) " | 0}"
+  " + {" OPS(int8, s) " | 0}"
+#define FP64_OPS(s) "{" OPS(fp64, s) " | 0}"
+#define TENSOR_OPS(s) NARROW_OPS(s) " + " FP64_OPS(s)
+// From Ampere on, the narrow types' peaks are those of sparse matrices, which a dense product cannot
+// pass half of. Only some types have a counter for dense work, but all share one factor.
+#define SPARSE_GAIN(path) \
+  "sm__ops_path_tensor_" #path ".sum.peak_sustained / " \
+  "sm__ops_path_tensor_" #path "_sparsity_off.sum.peak_sustained"
+#define SPARSE_OVER_DENSE \
+  "{" SPARSE_GAIN(src_tf32_dst_fp32) " | " SPARSE_GAIN(src_fp8) " | " \
+  SPARSE_GAIN(op_hmma_src_tf32_dst_fp32) " | 1}"
 
 constexpr Definition kDefinitions[] = {
     // Warps and instructions
@@ -198,9 +208,10 @@ constexpr Definition kDefinitions[] = {
      PEAK_FMA("f") " / " PEAK_FMA("d")},
     {"roofline__tensor_achieved", "flop/s", "Rate of tensor-core operations",
      TENSOR_OPS(".per_second")},
-    {"roofline__tensor_efficiency", "%", "Tensor-core operations as a share of their types' peaks",
-     TENSOR_OPS(".pct_of_peak_sustained_elapsed")},
-    {"roofline__tensor_peak", "flop/s", "Peak tensor-core rate for the kernel's mix of types",
+    {"roofline__tensor_efficiency", "%", "Tensor-core operations as a share of the dense peak",
+     SPARSE_OVER_DENSE " * (" NARROW_OPS(".pct_of_peak_sustained_elapsed") ") + "
+     FP64_OPS(".pct_of_peak_sustained_elapsed")},
+    {"roofline__tensor_peak", "flop/s", "Peak dense rate for the kernel's mix of tensor types",
      "100 * roofline__tensor_achieved / roofline__tensor_efficiency"},
     {"roofline__tensor_intensity", "flop/byte", "Tensor-core operations for each DRAM byte",
      "roofline__tensor_achieved / dram__bytes.sum.per_second"},

@@ -56,8 +56,6 @@ constexpr LaunchValue kValues[] = {
     {"launch__cluster_size", "block", "Blocks in a cluster, or 0 without clusters", cluster_size},
     {"launch__registers_per_thread", "register", "Registers that each thread uses",
      of_shape<&Shape::registers>},
-    {"launch__local_mem_per_thread", "byte", "Local memory that each thread reserves",
-     of_shape<&Shape::local_bytes>},
     {"launch__shared_mem_per_block", "byte",
      "Shared memory a block takes: static, dynamic and the driver's", total_shared},
     {"launch__shared_mem_per_block_static", "byte", "Shared memory declared in the kernel",

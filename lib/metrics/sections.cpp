@@ -33,7 +33,6 @@ constexpr SectionEntry kLaunch[] = {
     {"Threads", "launch__thread_count"},
     {"Cluster Size", "launch__cluster_size"},
     {"Registers Per Thread", "launch__registers_per_thread"},
-    {"Local Memory Per Thread", "launch__local_mem_per_thread"},
     {"Static Shared Memory Per Block", "launch__shared_mem_per_block_static"},
     {"Dynamic Shared Memory Per Block", "launch__shared_mem_per_block_dynamic"},
     {"Driver Shared Memory Per Block", "launch__shared_mem_per_block_driver"},

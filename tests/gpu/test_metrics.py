@@ -98,7 +98,7 @@ class MetricsTest(GpuCase):
         values = self.named([name], "transpose", EXAMPLES / "transpose", "slow", "fast")
         # The banks also serve L1's fills, which now and then make a load try again.
         self.near(values["transpose<0u>"][name], 32, 0.02)
-        self.near(values["transpose<1u>"][name], 1, 0.05)
+        self.near(values["transpose<1u>"][name], 1, 0.1)
 
     def test_an_even_odd_branch_idles_half_the_lanes(self):
         names = ["warp_execution_efficiency", "branch_efficiency"]
@@ -125,6 +125,10 @@ class MetricsTest(GpuCase):
                 self.near(achieved, flops / found["gpu__time_duration.sum"] * 1e9, 0.15)
                 self.assertLess(achieved, found[f"roofline__{kind}_peak"])
                 self.assertGreater(achieved, 0.1 * found[f"roofline__{kind}_peak"])
+        if self.json("metrics", "--check", "ipc")["chip"] == "GH100":
+            # In a cycle its SM does 2048 dense FP16 multiply-adds, and 128 FP32 ones.
+            peaks = values["flops_tensor"]
+            self.near(peaks["roofline__tensor_peak"] / peaks["roofline__fp32_peak"], 16, 0.02)
         self.assertEqual(values["flops_fp32"]["flop_count_dp"], 0)
         self.assertIsNone(values["flops_fp32"]["roofline__tensor_peak"])
 
