@@ -76,7 +76,8 @@ struct Timeline {
   Tally start_up;
   NameId start_up_call = 0;  ///< the longest of them
   Tally loading;
-  double loading_idle_ns = 0;  ///< between the first GPU work and the last
+  /// The GPU's idle time in those calls, where the program had settled into launching without any.
+  double late_loading_idle_ns = 0;
   /// Only for the names of ranges that enclosed start-up or loading.
   std::map<NameId, Tally> cold_ranges;
 

@@ -76,6 +76,11 @@ std::string select(const Candidate& kernel, const std::vector<Candidate>& all) {
 
 std::optional<NextStep> measure_kernels(const Trace& trace, const Facts& facts,
                                         const std::vector<Finding>& findings) {
+  // Kernel replay leaves no times, and without them any kernel may be the one that matters.
+  if (std::ranges::any_of(facts.kernels, [](const auto& kernel) { return !kernel.mean_ns; })) {
+    return NextStep{"Which kernels take most time, and what limits them?",
+                    rerun(trace, facts, "--set detailed --top " + std::to_string(kMostKernels))};
+  }
   const std::vector<Candidate> all = by_name(facts);
   const double whole_ns = std::max(facts.timeline.working_ns, facts.kernel_total_ns);
   std::vector<std::size_t> open;

@@ -100,6 +100,8 @@ void print_top_findings(const Trace& trace, std::ostream& out, std::size_t count
   Advice advice = advise(trace);
   if (advice.findings.empty() && (trace.kinds() & (kKernels | kCopies)) == 0) return;
   advice.notes.clear();
+  std::erase_if(advice.verdicts,
+                [](const Verdict& verdict) { return verdict.verdict == "unknown"; });
   advice.next_steps.resize(std::min<std::size_t>(advice.next_steps.size(), 1));
   if (std::max(advice.findings.size(), advice.verdicts.size()) > count) {
     std::string command = "warpscope advise";

@@ -14,6 +14,8 @@ using analysis::ApiClass;
 /// A longer pause is a phase of the program without the GPU, such as reading its input. Counted in
 /// full, it would make every fault in the GPU's phases look negligible.
 constexpr double kLongestWorkingPauseNs = 10e6;
+/// A program's first round loads code every few kernels. After this many without, it is under way.
+constexpr std::uint64_t kKernelsToSettle = 100;
 /// One for each thread that waits. More can only come from a damaged trace.
 constexpr std::size_t kMostOpenWaits = 1024;
 
@@ -71,7 +73,9 @@ double TimelineWalker::begin_work(const GpuWork& work, Work kind) {
   const double idle_ns = pause.allocating_ns + pause.copying_ns + pause.other_ns;
   timeline_.span_ns += idle_ns;
   timeline_.working_ns += idle_ns - std::max(pause.other_ns - kLongestWorkingPauseNs, 0.0);
-  timeline_.loading_idle_ns += pause.cold_ns;
+  if (pause.cold_ns > 0 && std::exchange(kernels_since_loading_, 0) >= kKernelsToSettle) {
+    timeline_.late_loading_idle_ns += pause.cold_ns;
+  }
   timeline_.allocation_idle_ns += pause.allocating_ns;
   if (pause.allocating_ns > 0) interlude_.allocated = true;
   if (pause.profiler_ns > 0 || pause.cold_ns > 0) interlude_.judgeable = false;
@@ -91,6 +95,7 @@ double TimelineWalker::add(const KernelRecord& kernel) {
   }
   interlude_.idle_ns += begin_work(kernel, Work::kOther);
   extend(kernel_until_, kernel);
+  ++kernels_since_loading_;
 
   const Interlude past = std::exchange(interlude_, {.judgeable = kernel.timed()});
   if (!past.judgeable || !kernel.timed() || past.idle_ns == 0) return 0;

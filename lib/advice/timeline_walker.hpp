@@ -72,6 +72,7 @@ class TimelineWalker {
   Interlude interlude_;
   std::vector<CallRecord> open_waits_;
   std::optional<CallRecord> last_async_copy_;
+  std::uint64_t kernels_since_loading_ = 0;
   bool freed_ = false;
   bool worked_since_reallocation_ = false;
   double longest_start_up_ns_ = -1;

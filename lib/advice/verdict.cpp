@@ -18,8 +18,10 @@ constexpr Gauge kParts[] = {
     {"DRAM", "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed"},
     {"L2", "lts__throughput.avg.pct_of_peak_sustained_elapsed"},
     {"SM", "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"},
+    {"SM", "flop_sp_efficiency"},
+    {"SM", "flop_dp_efficiency"},
 };
-/// Passes differ a little, so a part this near to the whole is taken to be the whole.
+/// Passes differ a little, so of two gauges this near, the one that was read first stands.
 constexpr double kSamePct = 3;
 
 std::string remedy(const Roof& roof) {
@@ -40,7 +42,7 @@ std::optional<Roof> nearest_roof(const KernelFacts& kernel) {
   std::optional<Roof> roof;
   for (const Gauge& part : kParts) {
     const std::optional<double> pct = kernel.value(part.metric);
-    if (pct && (!roof || *pct > roof->pct)) roof = Roof{part.unit, *pct};
+    if (pct && (!roof || *pct > roof->pct + kSamePct)) roof = Roof{part.unit, *pct};
   }
   const std::optional<double> memory = kernel.value(kMemory.metric);
   const std::optional<double> compute = kernel.value(kCompute.metric);

@@ -130,6 +130,7 @@ TEST_CASE("a fault in a kernel that was never timed has no saving, and not one o
   const Advised advised(trace);
   REQUIRE(advised.rules == Rules{"uncoalesced"});
   CHECK_FALSE(advised.top().saving_ns);
+  CHECK(advised.next_steps.at(0).command == "warpscope run --set detailed --top 3 -- ./app");
 }
 
 TEST_CASE("one measured launch speaks for all launches of its shape") {

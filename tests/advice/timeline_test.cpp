@@ -175,14 +175,18 @@ TEST_CASE("start-up is a finding inside a repeated range, and not inside set-up"
   CHECK(advised.saving_ns() == 300 * kMs);
 }
 
-TEST_CASE("loading that stalls the GPU between kernels is a cold start, and not a slow launch") {
+TEST_CASE("loading is a finding once the program is under way, unless it is warming up") {
+  const auto [kernels, range, found] = GENERATE(table<int, std::string, bool>(
+      {{100, "solve", true}, {10, "solve", false}, {100, "Warm-up", false}}));
   TraceBuilder trace;
-  trace.kernel("first", 0, 10 * kMs, kGoodShape);
-  trace.call("cudaLaunchKernel", kMs, 59 * kMs).flags = CallRecord::kLoadedCode;
-  trace.kernel("second", 60 * kMs, 10 * kMs, kGoodShape);
+  loop(trace, kernels, 10 * kMs / kernels, 0);
+  CallRecord& call = trace.call("cudaLaunchKernel", 10 * kMs, 51 * kMs);
+  call.flags = CallRecord::kLoadedCode;
+  call.path = trace.path({range});
+  trace.kernel("second", 61 * kMs, 10 * kMs, kGoodShape);
   const Advised advised(trace);
-  REQUIRE(advised.rules == Rules{"cold-start"});
-  CHECK(advised.saving_ns() == 50 * kMs);
+  REQUIRE(advised.rules == (found ? Rules{"cold-start"} : Rules{}));
+  if (found) CHECK(advised.saving_ns() == 50 * kMs);
 }
 
 TEST_CASE("a failed call is named with its meaning, but an expected answer is not") {

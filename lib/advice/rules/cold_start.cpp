@@ -1,4 +1,5 @@
 #include "advice/rules.hpp"
+#include "model/text.hpp"
 
 namespace warpscope::advice {
 namespace {
@@ -11,12 +12,21 @@ constexpr double kShortestColdNs = 5e6;
 /// Of the repeats of a range, or of the timeline.
 constexpr double kSmallestShare = 0.1;
 
+/// A range of such a name is there to take the cold start.
+bool is_in_warm_up(PathId path, const Symbols& symbols) {
+  for (; path != 0; path = symbols.path(path).parent) {
+    const std::string name = lower_case(symbols.name(symbols.path(path).name));
+    if (name.find("warm") != std::string::npos) return true;
+  }
+  return false;
+}
+
 double ns_inside(const Tally& calls, NameId range, const Symbols& symbols) {
   double inside_ns = 0;
   for (const auto& [innermost, ns] : calls.ns_by_path) {
     PathId path = innermost;
     while (path != 0 && symbols.path(path).name != range) path = symbols.path(path).parent;
-    if (path != 0) inside_ns += ns;
+    if (path != 0 && !is_in_warm_up(innermost, symbols)) inside_ns += ns;
   }
   return inside_ns;
 }
@@ -50,13 +60,14 @@ Faults in_repeated_range(const Facts& facts) {
 Faults cold_start(const Facts& facts) {
   if (Faults faults = in_repeated_range(facts); !faults.empty()) return faults;
   const Timeline& timeline = facts.timeline;
-  const double idle_ns = timeline.loading_idle_ns;
-  if (!facts.timeline_is_sound || idle_ns < kShortestColdNs ||
-      idle_ns < kSmallestShare * (timeline.span_ns + idle_ns)) {
+  const double idle_ns = timeline.late_loading_idle_ns;
+  if (!facts.timeline_is_sound || is_in_warm_up(timeline.loading.usual_path(), *facts.symbols) ||
+      idle_ns < kShortestColdNs || idle_ns < kSmallestShare * (timeline.span_ns + idle_ns)) {
     return {};
   }
   return {{located("lazy loading", timeline.loading, facts),
-           sentence("After its first work the GPU sat idle for {} while code was loaded, against "
+           sentence("With the program well under way, the GPU sat idle for {} while code was "
+                    "loaded, against "
                     "{} for the rest of its timeline.",
                     {time_text(idle_ns), time_text(timeline.span_ns)}),
            "Launch each kernel once before the part that you time, or set "
