@@ -103,7 +103,7 @@ class Page(SampleCase):
 
     def test_a_click_shows_the_launch_and_leads_to_its_call_and_back(self):
         self.open("steps", window_us=(4000, 4400))
-        self.browser.click(*self.hover_until("demo::scale"))
+        self.browser.click(*self.hover_until("scale<float>"))
         details = self.pairs("#details")
         self.assertEqual((details["start"], details["duration"]), ("4.130000 ms", "203 us"))
         self.assertEqual((details["grid"], details["block"]), ("4096x1x1", "256x1x1"))
@@ -111,7 +111,7 @@ class Page(SampleCase):
         self.assertEqual(self.text("#details code"), SCALE)
         self.browser.press_button("cudaLaunchKernel")
         self.assertEqual(self.pairs("#details")["start"], "4.110000 ms")
-        self.assertEqual(self.text("#details .links li"), "demo::scale<float> 20 us later")
+        self.assertEqual(self.text("#details .links li"), "scale<float> 20 us later")
 
     def test_a_call_links_to_all_its_work_and_only_in_its_process(self):
         self.open("steps", "other-host")

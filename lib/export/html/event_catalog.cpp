@@ -46,6 +46,12 @@ std::string_view label_of(std::string_view metric) {
 
 }  // namespace
 
+std::string kernel_label(std::string_view demangled) {
+  const std::string name = report::short_name(demangled);
+  const std::size_t own = name.find("::" + report::base_name(demangled));
+  return own < name.find('<') ? name.substr(own + 2) : name;
+}
+
 std::uint32_t JsonList::number(const std::string& item) {
   const auto [entry, added] = numbers_.try_emplace(item, numbers_.size());
   if (added) joined_.append(joined_.empty() ? "" : ",").append(item);
@@ -60,7 +66,7 @@ std::uint32_t EventCatalog::type(const EventType& type) {
   const std::string_view name = event_name(type, trace_.symbols());
   const std::uint32_t whole = text(name);
   types_.push_back({static_cast<std::uint32_t>(type.category), whole,
-                    type.category == Category::kKernel ? text(report::short_name(name)) : whole,
+                    type.category == Category::kKernel ? text(kernel_label(name)) : whole,
                     type.color, type.instant,
                     details.number(json::array(type_details(type, trace_), detail_json))});
   return types_.size() - 1;

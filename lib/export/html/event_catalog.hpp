@@ -9,6 +9,9 @@
 
 namespace warpscope::exports {
 
+/// What a kernel is called where there is little room, so its own name comes first.
+std::string kernel_label(std::string_view demangled);
+
 /// Numbers equal pieces of JSON equally, and gives them back as one array.
 class JsonList {
  public:

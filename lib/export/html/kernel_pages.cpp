@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "export/html/event_catalog.hpp"
 #include "export/html/table_json.hpp"
 #include "export/json_text.hpp"
 #include "metrics/values.hpp"
@@ -65,7 +66,7 @@ std::string roofline_json(const std::string& gpu, std::vector<PlacedKernel> kern
     for (const metrics::RooflinePoint& point : kernel.points) {
       bandwidth = std::max(bandwidth, point.peak_dram_bytes_per_second);
       peaks[point.precision] = std::max(peaks[point.precision], point.peak_flops_per_second);
-      points.push_back(json::object({{"name", json::text(report::short_name(kernel.name))},
+      points.push_back(json::object({{"name", json::text(kernel_label(kernel.name))},
                                      {"peak", json::text(point.precision)},
                                      {"intensity", json::value(point.flops_per_byte)},
                                      {"flops", json::value(point.flops_per_second)}}));

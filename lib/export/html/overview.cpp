@@ -85,14 +85,16 @@ template <class Rows>
 std::string time_tile(std::string_view label, const Rows& rows, const std::string& kind,
                       const std::string& kinds, const std::string& more = "") {
   std::uint64_t calls = 0;
+  std::uint64_t untimed = 0;
   std::optional<double> total_ns;
   for (const analysis::Timing& row : rows) {
     calls += row.calls;
+    untimed += row.calls - row.ns.count();
     if (row.ns.count() != 0) total_ns = total_ns.value_or(0) + static_cast<double>(row.total_ns());
   }
-  return tile(
-      label, total_ns ? report::format_duration(*total_ns) : "-",
-      report::counted(calls, kind, kinds) + (total_ns || calls == 0 ? more : ", not timed"));
+  return tile(label, total_ns ? report::format_duration(*total_ns) : "-",
+              report::counted(calls, kind, kinds) +
+                  (untimed == 0 ? more : ", " + report::format_count(untimed) + " not timed"));
 }
 
 std::vector<std::string> tiles_of(report::Reports& reports) {

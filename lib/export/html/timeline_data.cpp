@@ -38,10 +38,12 @@ class PageTimeline : public TimelineSink {
   bool nests() const override { return false; }
 
   void on_group(const Group& group) override {
-    groups_.push_back(json::object({{"process", json::value(group.process->index)},
-                                    {"name", json::text(report::printable(group.name))},
-                                    {"rank", json::value(group.rank())},
-                                    {"device", json::value(group.kind == GroupKind::kDevice)}}));
+    groups_.push_back(
+        json::object({{"process", json::value(group.process->index)},
+                      {"name", json::text(report::printable(group.name))},
+                      {"rank", json::value(group.rank())},
+                      {"device", json::value(group.kind == GroupKind::kDevice)},
+                      {"collapsed", json::value(group.kind == GroupKind::kCondition)}}));
   }
 
   void on_track(const Track& track) override {

@@ -14,7 +14,7 @@ namespace {
 
 using report::format_fixed;
 
-constexpr std::size_t kDescriptionWidth = 48;
+constexpr std::size_t kMaxDescriptionWidth = 90;
 
 /// "Low (2)": a level from 0 to 10 with its word.
 std::string level_text(double value) {
@@ -140,16 +140,19 @@ void NvprofOutput::metrics() {
   if ((process_.kinds & kMeasurements) == 0) return say("No events/metrics were profiled.");
   say("Metric result:");
   int name_width = 40;
+  int description_width = 40;
   std::map<std::string, std::string> descriptions;
   for (const MetricInfo& metric : process_.metrics) {
     name_width = std::max(name_width, static_cast<int>(metric.name.size()));
     descriptions[metric.name] = style_.csv
                                     ? text(metric.description)
-                                    : report::elide(text(metric.description), kDescriptionWidth);
+                                    : report::elide(text(metric.description), kMaxDescriptionWidth);
+    description_width =
+        std::max(description_width, static_cast<int>(descriptions[metric.name].size()));
   }
   Cells titles{"Invocations", "Metric Name", "Metric Description", "Min", "Max", "Avg"};
   if (style_.csv) titles.insert(titles.begin(), {"Device", "Kernel"});
-  heading(titles, {}, {11, name_width, kDescriptionWidth, 10, 10, 10});
+  heading(titles, {}, {11, name_width, description_width, 10, 10, 10});
 
   for (const Device& gpu : process_.devices) {
     report::Reports reports(selection_.trace(),

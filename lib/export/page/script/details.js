@@ -82,12 +82,13 @@ function linkSection(view, event) {
   const fromCall = typeOf(view.model, event).category === "call";
   const list = element("ul", "links");
   for (const other of view.linked.slice(0, MAX_LINKS_LISTED)) {
-    const delay = Math.abs(other.lane.starts[other.index] - event.lane.starts[event.index]);
+    const delay = other.lane.starts[other.index] - event.lane.starts[event.index];
+    const timed = !typeOf(view.model, fromCall ? other : event).instant;
     const label = clipText(typeOf(view.model, other).label, 60);
     const when = element(
       "span",
       "muted",
-      ` ${formatDuration(delay)} ${fromCall ? "later" : "earlier"}`,
+      timed ? ` ${formatDuration(Math.abs(delay))} ${delay < 0 ? "earlier" : "later"}` : "",
     );
     list.append(
       element(

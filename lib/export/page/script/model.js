@@ -87,7 +87,7 @@ export function isGpuWork({ category }) {
  */
 export function buildModel(data, bytes) {
   /** @type {Group[]} */
-  const groups = data.groups.map((group) => ({ ...group, rows: [], collapsed: false }));
+  const groups = data.groups.map((group) => ({ ...group, rows: [] }));
   const columns = new ColumnReader(bytes);
   const lanes = [];
   for (const { group, name, rank, count, quantity } of data.tracks) {
@@ -163,4 +163,21 @@ export function linkedEvents(model, event) {
       linked.push({ lane, index });
   }
   return linked.sort((a, b) => a.lane.starts[a.index] - b.lane.starts[b.index]);
+}
+
+/**
+ * From the first start to the last end of some types of event; null if there are none.
+ * @param {Model} model
+ * @param {(type: EventType) => boolean} wanted
+ */
+export function timeSpan({ lanes, types }, wanted) {
+  let [from, to] = [Infinity, -Infinity];
+  for (const lane of lanes) {
+    const first = lane.types.findIndex((type) => wanted(types[type]));
+    if (first < 0) continue;
+    let last = lane.types.length - 1;
+    while (!wanted(types[lane.types[last]])) last--;
+    [from, to] = [Math.min(from, lane.starts[first]), Math.max(to, lane.ends[last])];
+  }
+  return from <= to ? { from, to } : null;
 }

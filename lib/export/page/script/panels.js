@@ -6,8 +6,10 @@ import { sortableTable } from "./tables.js";
 
 /** @param {Overview} overview */
 export function showHeading({ command, facts, tiles, warnings, remarks }) {
-  document.title = `${clipText(command, 80)} · Warpscope`;
-  byId("command").textContent = byId("command").title = clipText(command, 2000);
+  const withoutFolders = command.replaceAll(/(^| )\/\S*\/(?=\S)/g, "$1");
+  document.title = `${clipText(withoutFolders, 80)} · Warpscope`;
+  byId("command").textContent = clipText(withoutFolders, 2000);
+  byId("command").title = clipText(command, 2000);
   byId("facts").append(...facts.map((fact) => element("li", "", clipText(fact, 100))));
   byId("notices").append(
     ...warnings.map((text) => element("li", "warning", text)),

@@ -68,7 +68,7 @@ interface TimelineData {
   typeCount: number;
   pathCount: number;
   processes: string[];
-  groups: { process: number; name: string; rank: number; device: boolean }[];
+  groups: { process: number; name: string; rank: number; device: boolean; collapsed: boolean }[];
   tracks: { group: number; name: string; rank: number; count: number; quantity: Quantity | null }[];
   details: Pair[][];
   /** The metrics of single launches. Each label is in `texts`. */

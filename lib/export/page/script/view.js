@@ -1,6 +1,6 @@
 // What is shown: the window of time, the strips and their scroll, and the selection.
 import { firstAbove } from "./curves.js";
-import { isGpuWork, linkedEvents, typeOf } from "./model.js";
+import { isGpuWork, linkedEvents, timeSpan } from "./model.js";
 
 export const LABEL_WIDTH = 210;
 export const RULER_HEIGHT = 26;
@@ -11,6 +11,8 @@ const ROW_PADDING = 3;
 const MIN_SPAN_NS = 20;
 /** How far from an event, in pixels, the pointer still picks it. */
 const PICK_SLACK = 3;
+/** Copies that would make the first view this many times wider are left out of it. */
+const FAR_COPIES = 5;
 
 export class View {
   /**
@@ -99,14 +101,13 @@ export class View {
     this.changed();
   }
 
-  /** CUDA's start-up and the program's own often dwarf the work, so the page opens on the work. */
+  /** Start-up often dwarfs the work, so the page opens on the kernels and the copies near them. */
   showGpuWork() {
-    const streams = this.model.lanes.filter((lane) =>
-      isGpuWork(typeOf(this.model, { lane, index: 0 })),
-    );
-    if (streams.length === 0) return;
-    const from = streams.reduce((least, { starts }) => Math.min(least, starts[0]), Infinity);
-    const to = streams.reduce((most, { ends }) => Math.max(most, ends[ends.length - 1]), 0);
+    const work = timeSpan(this.model, isGpuWork);
+    const kernels = timeSpan(this.model, ({ category }) => category === "kernel");
+    if (!work) return;
+    const copiesAreFar = kernels && work.to - work.from > FAR_COPIES * (kernels.to - kernels.from);
+    const { from, to } = copiesAreFar ? kernels : work;
     this.show(from - (to - from) / 20, to + (to - from) / 20);
   }
 
