@@ -72,6 +72,12 @@ class Summarizer {
     }
     entry->add(call);
     if (failed(call)) ++entry->failures;
+    if (!call.timed()) {
+      result_.last_disturbance_ns =
+          std::max(result_.last_disturbance_ns, std::optional(call.start_ns));
+    } else if ((call.flags & CallRecord::kCreatedContext) != 0) {
+      add_to(entry->start_up_ns, call.duration_ns);
+    }
   }
 
   RangeSummary& range_entry(NameId name, NameId domain) {

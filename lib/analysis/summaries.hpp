@@ -19,6 +19,8 @@ struct CallSummary : Timing {
   std::string_view name;
   /// Calls that returned an error. "Not ready", the answer to a query, is not one.
   std::uint64_t failures = 0;
+  /// The part of the total in calls that created a context.
+  std::int64_t start_up_ns = 0;
 };
 
 struct TransferSummary : Timing {
@@ -61,6 +63,8 @@ struct Summaries {
   std::deque<RangeSummary> ranges;
   /// Filled when both kernels and copies are read.
   std::vector<GpuBusy> gpus;
+  /// The start of the last call that Warpscope held up to collect counters or samples.
+  std::optional<std::int64_t> last_disturbance_ns;
 };
 
 inline constexpr std::uint32_t kTimelineKinds = kKernels | kCopies | kCalls | kRanges;

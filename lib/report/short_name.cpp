@@ -8,6 +8,8 @@
 namespace warpscope::report {
 namespace {
 
+constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+
 bool opens(char c) { return c == '<' || c == '(' || c == '{' || c == '['; }
 bool closes(char c) { return c == '>' || c == ')' || c == '}' || c == ']'; }
 bool in_identifier(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -25,7 +27,6 @@ std::size_t last_group_start(std::string_view text) {
 /// Drops each "word::". A lambda becomes the name of the function that holds it, which is all that
 /// tells most of PyTorch's kernels apart: "gelu(Iter&)::{lambda()#1}::..." gives "gelu".
 std::string without_scopes(std::string_view name) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
   std::string result;
   for (std::size_t i = 0; i < name.size();) {
     const std::string_view rest = name.substr(i);
@@ -93,8 +94,12 @@ std::string_view without_signature(std::string_view demangled) {
   return name;
 }
 
+std::string unscoped_name(std::string_view demangled) {
+  return without_scopes(without_signature(demangled));
+}
+
 std::string base_name(std::string_view demangled) {
-  std::string name = without_scopes(without_signature(demangled));
+  std::string name = unscoped_name(demangled);
   const std::size_t arguments = name.ends_with('>') ? last_group_start(name) : std::string::npos;
   if (arguments != std::string::npos && arguments != 0) name.resize(arguments);
   const std::size_t scope = name.rfind("::");
@@ -104,6 +109,7 @@ std::string base_name(std::string_view demangled) {
 std::string short_name(std::string_view demangled, std::size_t width) {
   const auto fits = [width](const std::string& text) { return display_width(text) <= width; };
   std::string name = printable(without_signature(demangled));
+  if (name.starts_with(kAnonymous)) name.erase(0, kAnonymous.size());
   if (fits(name)) return name;
   name = without_scopes(name);
   constexpr int kDeepestShown = 4;

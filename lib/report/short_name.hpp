@@ -8,6 +8,9 @@ namespace warpscope::report {
 /// A demangled name without return type and parameters: "ns::scale<float>".
 std::string_view without_signature(std::string_view demangled);
 
+/// The same without namespaces or the signatures of lambdas: "scale<float>".
+std::string unscoped_name(std::string_view demangled);
+
 /// The function's own name: "scale".
 std::string base_name(std::string_view demangled);
 

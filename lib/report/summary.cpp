@@ -144,6 +144,11 @@ std::vector<std::string> gpu_sentences(Reports& reports) {
                         ": " + format_percent(100 * busy_ns / span_ns) + " of the " +
                         format_duration(span_ns) + " from first to last work");
   }
+  if (std::ranges::any_of(
+          all.gpus, [&](const auto& gpu) { return all.last_disturbance_ns > gpu.busy.first_ns; })) {
+    sentences.emplace_back(
+        "Measuring held the program up for part of that; `--report gaps` sets it apart.");
+  }
   return sentences;
 }
 

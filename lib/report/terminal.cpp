@@ -4,11 +4,10 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
-#include <unordered_map>
 
+#include "report/distinct_names.hpp"
 #include "report/render.hpp"
 #include "report/safe_text.hpp"
-#include "report/short_name.hpp"
 #include "report/units.hpp"
 
 namespace warpscope::report {
@@ -18,7 +17,7 @@ namespace {
 constexpr std::size_t kMeasuredRows = 2000;
 constexpr std::size_t kGap = 2;
 /// Optional columns go before text is cut below the first width; it is never cut below the second.
-constexpr std::size_t kComfortableText = 36;
+constexpr std::size_t kComfortableText = 54;
 constexpr std::size_t kNarrowestText = 12;
 
 bool can_shrink(const Column& column) {
@@ -28,30 +27,6 @@ bool can_shrink(const Column& column) {
 std::string styled(const char* code, const std::string& text, const Style& style) {
   return style.color ? std::string("\x1b[") + code + "m" + text + "\x1b[0m" : text;
 }
-
-/// Shortens kernel names, and numbers the different ones that would look alike.
-class ShortNames {
- public:
-  const std::string& of(const std::string& name, std::size_t width) {
-    const auto [entry, added] = by_name_.try_emplace(name);
-    if (added) {
-      entry->second = short_name(name, width);
-      if (const int uses = ++uses_[entry->second]; uses > 1) {
-        const std::string whole = printable(name);
-        const std::string mark = " #" + std::to_string(uses);
-        entry->second =
-            display_width(whole) <= width
-                ? whole
-                : short_name(name, std::max(width, kNarrowestText) - mark.size()) + mark;
-      }
-    }
-    return entry->second;
-  }
-
- private:
-  std::unordered_map<std::string, std::string> by_name_;
-  std::unordered_map<std::string, int> uses_;
-};
 
 class TerminalTable {
  public:
@@ -80,7 +55,7 @@ class TerminalTable {
   struct Slot {
     std::size_t index = 0;
     std::size_t width = 0;
-    ShortNames names;
+    DistinctNames names;
   };
 
   const Column& column(const Slot& slot) const { return table_.columns[slot.index]; }
@@ -156,9 +131,19 @@ class TerminalTable {
     return result;
   }
 
+  void introduce_names(Slot& slot) const {
+    if (column(slot).type != Type::kKernel) return;
+    for (const Row& row : held_) {
+      if (const std::string* name = row[slot.index].text()) slot.names.introduce(*name);
+    }
+  }
+
   void write_held_rows() {
     measure();
     if (!style_.full_names) fit();
+    for (std::vector<Slot>* slots : {&slots_, &groups_}) {
+      for (Slot& slot : *slots) introduce_names(slot);
+    }
     const std::string headings = line([&](const Slot& slot) { return column(slot).heading; });
     if (!headings.empty()) out_ << styled("2", headings, style_) << '\n';
     for (const Row& row : held_) write_row(row);

@@ -1,5 +1,6 @@
 #include "report/units.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <initializer_list>
@@ -91,6 +92,21 @@ std::string counted(std::uint64_t count, const std::string& singular, const std:
   return with_separators(std::to_string(count)) + " " + noun;
 }
 
+std::string format_measure(double number, const std::string& unit) {
+  static constexpr std::string_view kCountable[] = {"block",    "cluster", "conflict", "cycle",
+                                                    "register", "request", "sector",   "SM",
+                                                    "thread",   "warp",    "wave",     "wavefront"};
+  if (unit == "ns") return format_duration(number);
+  if (unit == "byte") return format_bytes(number);
+  if (unit == "byte/s") return format_bandwidth(number);
+  if (unit == "%") return format_fixed(number, 2) + "%";
+  if (unit == "Hz" || unit == "flop/s") return metrics::readable(number, unit).text();
+  const std::string noun = unit.substr(0, unit.find('/'));
+  const bool plural = number != 1 && std::ranges::count(kCountable, noun) != 0;
+  return format_number(number) + (unit.empty() ? "" : " ") + noun + (plural ? "s" : "") +
+         unit.substr(noun.size());
+}
+
 std::string format_value(const Value& value, Type type) {
   if (const std::string* text = value.text()) return printable(*text);
   if (const bool* flag = value.flag()) return *flag ? "yes" : "no";
@@ -127,8 +143,7 @@ std::string format_cell(const std::vector<Column>& columns, const Row& row, std:
     if (columns[i].key == (number ? "unit" : "text") && row[i].text() != nullptr)
       words = *row[i].text();
   }
-  if (number && words == "ns") return format_duration(*number);
-  return printable(number ? metrics::readable(number, words).text() : words);
+  return printable(number ? format_measure(*number, words) : words);
 }
 
 }  // namespace warpscope::report

@@ -22,6 +22,8 @@ std::string format_percent(double percent);
 std::string format_count(std::int64_t count);
 /// Whole numbers in full, others to about four digits.
 std::string format_number(double number);
+/// A metric's value: "128.0 MiB", "12.50%", "32 sectors/request".
+std::string format_measure(double number, const std::string& unit);
 /// With a fixed number of decimals.
 std::string format_fixed(double number, int decimals);
 /// "1 kernel", "2,000 kernels". The plural is the singular and "s" unless it is given.

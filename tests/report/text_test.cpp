@@ -1,5 +1,6 @@
 // Units, names and renderers.
 #include "metrics/sections.hpp"
+#include "report/distinct_names.hpp"
 #include "report/safe_text.hpp"
 #include "report/short_name.hpp"
 #include "report/summary.hpp"
@@ -19,6 +20,7 @@ TEST_CASE("quantities get the unit that keeps them short") {
   CHECK(format_time(1'234'567'000) == "1,234.567 ms");
   CHECK(format_bytes(64 << 20) == "64.00 MiB");
   CHECK(format_bandwidth(25.3e9) == "25.30 GB/s");
+  CHECK(format_measure(32, "sector/request") == "32 sectors/request");
   CHECK(format_count(-123'456) == "-123,456");
   CHECK(format_value(1.102, Type::kRatio) == "+10.2%");
   CHECK(format_value(2.5, Type::kRatio) == "2.50x");
@@ -90,9 +92,36 @@ TEST_CASE("a narrow terminal loses optional columns, and names that look alike a
   CHECK(text({.width = 36, .limit = 2}) ==
         "T\n"
         "  Calls  Name\n"
-        "  1,200  kernel<1, 2, 3, 4, 5, ...>\n"
-        "      3  kernel<1, 2, 3, 4, ...> #2\n"
+        "  1,200  kernel<..float..>\n"
+        "      3  kernel<..double..>\n"
         "  ... and 1 more row\n");
+}
+
+TEST_CASE("the members of a family of kernels keep the words that set them apart") {
+  const std::vector<std::string> names = {
+      "void at::elementwise_kernel<4, at::Wrapper<at::AddFunctor<float> >, std::array<char*, 3ul> "
+      ">(int)",
+      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, std::array<char*, 3ul> "
+      ">(int)",
+      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, std::array<char*, 3ul> "
+      ">(long)",
+      "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize64x64x8_stage3_execute_kernel",
+      "sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize128x64x8_stage3_execute_kernel"};
+  const auto shortened = [&](std::size_t width) {
+    DistinctNames distinct;
+    for (const std::string& name : names) distinct.introduce(name);
+    std::vector<std::string> all = names;
+    for (std::string& name : all) name = distinct.of(name, width);
+    return all;
+  };
+  CHECK(shortened(42) == std::vector<std::string>{"elementwise_kernel<..AddFunctor..>",
+                                                  "elementwise_kernel<..GeluFunctor..>",
+                                                  "elementwise_kernel<..GeluFunctor..> #2",
+                                                  "sm80_xmma_gemm..tn..tilesize64x64x8..",
+                                                  "sm80_xmma_gemm..nn..tilesize128x64x8.."});
+  for (std::size_t width = 12; width < 60; ++width) {
+    CHECK(std::ranges::max(shortened(width), {}, &std::string::size).size() <= width);
+  }
 }
 
 TEST_CASE("a long table is written as its rows come, and loses none") {
@@ -181,7 +210,7 @@ TEST_CASE("the summary shows a set as sections, and other metrics by name") {
   b.measure({{"dram__bytes_read.sum", 8000}});
   b.kernel("plain", 10, 10);
   const std::string text = summary_of(b.save());
-  CHECK_THAT(text, HasText("DRAM Read") && HasText("8 kB") && HasText("mine") &&
+  CHECK_THAT(text, HasText("DRAM Read") && HasText("7.81 KiB") && HasText("mine") &&
                        !HasText("dram__bytes_read"));
   CHECK(text.find("plain") == text.rfind("plain"));
 }
@@ -194,4 +223,17 @@ TEST_CASE("the summary knows a section by its metrics when the options do not na
   b.kernel("a", 0, 10);
   b.measure({});
   CHECK_THAT(summary_of(b.save()), HasText("Executed IPC") && !HasText("sm__inst_executed"));
+}
+
+TEST_CASE("the summary sets apart CUDA's start-up and the time that measuring took") {
+  TraceBuilder b;
+  b.call("cudaMalloc", 0, 2000).flags = CallRecord::kCreatedContext;
+  b.call("cudaMalloc", 2000, 10);
+  b.kernel("a", 3000, 10);
+  const bool between_work = GENERATE(false, true);
+  b.call("cudaLaunchKernel", between_work ? 3100 : 2100, 500).flags = CallRecord::kDisturbed;
+  b.kernel("a", 4000, 10);
+  const std::string text = summary_of(b.save());
+  CHECK_THAT(text, HasText("cudaMalloc includes 2.00 us of CUDA's start-up"));
+  CHECK((text.find("Measuring held the program up") != std::string::npos) == between_work);
 }

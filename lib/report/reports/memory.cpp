@@ -32,9 +32,14 @@ Columns totals_columns(const char* peak) {
           {"unfreed_bytes", "Never freed", Type::kBytes}};
 }
 
-Row totals_cells(const AllocationTotals& totals) {
-  return {totals.peak_bytes, totals.allocations, totals.allocated_bytes, totals.live,
-          totals.live_bytes};
+/// A module's variables live as long as it does, so they are not left unfreed.
+bool is_static(MemoryKind kind) {
+  return kind == MemoryKind::kDeviceStatic || kind == MemoryKind::kManagedStatic;
+}
+
+Row totals_cells(const AllocationTotals& totals, MemoryKind kind) {
+  return Row{totals.peak_bytes, totals.allocations, totals.allocated_bytes} +
+         (is_static(kind) ? Row(2) : Row{totals.live, totals.live_bytes});
 }
 
 }  // namespace
@@ -46,7 +51,7 @@ Table memory_report(Reports& reports) {
                                  {"peak_at_ns", "Peak at", Type::kTime, Show::kIfRoom}},
               .if_empty = kNoAllocations};
   set_rows(table, analysis::summarize_memory(reports.selection()), [](const MemoryUse& use) {
-    return space_cells(use) + totals_cells(use) +
+    return space_cells(use) + totals_cells(use, use.kind) +
            Row{use.pool_peak_bytes, use.allocations == 0 ? Value() : use.peak_at_ns};
   });
   return table;
@@ -62,6 +67,7 @@ Table memory_ranges_report(Reports& reports) {
       analysis::summarize_memory(reports.selection()));
   std::vector<Entry> entries;
   for (const MemoryUse& use : *uses) {
+    if (is_static(use.kind)) continue;
     for (const auto& [path, totals] : use.by_path) entries.push_back({&use, path, totals});
   }
   if (std::ranges::all_of(entries, [](const Entry& entry) { return entry.path == 0; }))
@@ -74,7 +80,7 @@ Table memory_ranges_report(Reports& reports) {
                          Columns{{"range", "Allocated in"}},
               .if_empty = "none: nothing was allocated inside an NVTX range or a scope"};
   set_rows(table, std::move(entries), [uses, &symbols = reports.symbols()](const Entry& entry) {
-    return space_cells(*entry.use) + totals_cells(entry.totals) +
+    return space_cells(*entry.use) + totals_cells(entry.totals, entry.use->kind) +
            Row{path_cell(symbols, entry.path)};
   });
   return table;

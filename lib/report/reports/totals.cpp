@@ -1,4 +1,5 @@
 // The reports that add up the timeline by name.
+#include "analysis/api_class.hpp"
 #include "analysis/names.hpp"
 #include "report/reports/cells.hpp"
 #include "report/reports/makers.hpp"
@@ -34,7 +35,7 @@ Table totals_table(const char* title, const Entries& entries, Show share, const 
   });
   if (timed < calls) {
     table.notes.push_back("Times leave out " + counted(calls - timed, "call") +
-                          " that had no valid time or ran while counters were collected.");
+                          " that had no valid time, or that measuring slowed down.");
   }
   return table;
 }
@@ -59,12 +60,22 @@ Table api_report(Reports& reports) {
   for (const analysis::CallSummary& call : calls) {
     if (call.failures != 0) failures = Show::kAlways;
   }
-  return totals_table(
+  Table table = totals_table(
       "CUDA API calls", calls, Show::kAlways,
-      full_spread() + Columns{{"failed", "Failed", Type::kCount, failures}, {"name", "Name"}},
+      full_spread() + Columns{{"start_up_ns", "Start-up", Type::kDuration, Show::kData},
+                              {"failed", "Failed", Type::kCount, failures},
+                              {"name", "Name"}},
       [](const analysis::CallSummary& call) {
-        return spread_cells(call.ns) + Row{call.failures, call.name};
+        return spread_cells(call.ns) + Row{call.start_up_ns, call.failures, call.name};
       });
+  for (const analysis::CallSummary& call : calls) {
+    if (call.start_up_ns == 0 || analysis::classify_api(call.name) == analysis::ApiClass::kStartUp)
+      continue;
+    table.notes.push_back(std::string(call.name) + " includes " +
+                          format_duration(static_cast<double>(call.start_up_ns)) +
+                          " of CUDA's start-up, which falls on whichever call comes first.");
+  }
+  return table;
 }
 
 Table transfers_report(Reports& reports) {
