@@ -96,6 +96,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--memory-records", type=positive, nargs="+", default=[1_000_000, 2_000_000], metavar="N",
         help="where to read peak memory; a million take a second")  # fmt: skip
     add("--json", type=Path, metavar="FILE", help="write every sample there")
+    add("--keep", type=Path, metavar="FOLDER", help="save the 8-thread storm's trace there")
     arguments = parser.parse_args()
     if not Build(arguments.build).bench("records").exists():
         parser.error(f"'{arguments.build}' holds no built benchmarks: run `make` first")
@@ -119,6 +120,7 @@ def make_plan(arguments: argparse.Namespace, results: Results) -> Plan:
         arguments.repeats,
         arguments.turns,
         sorted(set(arguments.memory_records)),
+        arguments.keep,
     )
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from contenders import Contender
 from results import Results
@@ -20,6 +21,7 @@ class Plan:
     """Sets of fresh processes: two processes differ by more than two turns of one."""
     turns: int
     memory_records: list[int]
+    keep: Path | None
 
     @property
     def recorders(self) -> list[Contender]:

@@ -1,6 +1,7 @@
 """The costs of a whole run: starting, stopping, disk and memory."""
 
 import operator
+import shutil
 import statistics
 
 from contenders import BARE, FLOOR, KINETO, PROTON, Tool
@@ -70,6 +71,9 @@ def run_storm(plan: Plan, results: Results) -> None:
             worker.finish()
             records = add_size("bytes a record, 8-thread storm", worker, results)
             results.add(STORM_RATE, worker.contender.name, records / seconds)
+            if plan.keep:
+                plan.keep.mkdir(parents=True, exist_ok=True)
+                shutil.copy(worker.trace, plan.keep / f"storm-{worker.contender.name}.wstrace")
 
 
 def run_memory(plan: Plan, results: Results) -> None:
