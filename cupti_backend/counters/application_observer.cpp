@@ -29,7 +29,7 @@ class ApplicationObserver final : public CounterObserver {
     if (lane.over) return turn.exclusive.unlock();
     const bool is_graph = launch.kind == Launch::Kind::kGraph;
     if (is_graph) {
-      output_.note({"graph-not-measured", "kernels in graphs are measured only by kernel replay"});
+      output_.note(graph_note());
     }
     if (lane.context != nullptr && lane.context != launch.context) {
       return output_.note({"one-context", "only the first context of each GPU was measured"});

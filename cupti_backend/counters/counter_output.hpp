@@ -22,6 +22,13 @@ inline Note unmatched_ranges_note() {
           "discarded rather than tied to the wrong launch"};
 }
 
+inline Note graph_note() {
+  return {
+      "graph-not-measured",
+      "kernels inside CUDA graphs have no counters of their own. --gpu-metrics samples them, and "
+      "measure() gives a whole graph's counters"};
+}
+
 /// Into the trace, with progress on a terminal.
 class TraceCounterOutput final : public CounterOutput {
  public:

@@ -16,7 +16,6 @@ class KernelObserver final : public CounterObserver {
   }
   void before_capture() override { replay_.end_batches(); }
   void pause() override { replay_.end_batches(); }
-  void graphs_changed() override { replay_.forget_graphs(); }
   void before_context_ends(CUcontext context) override { replay_.let_go(context); }
 
   void finish() override {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <optional>
 
 #include "cupti_backend/counters/counter_hardware.hpp"
@@ -12,7 +11,7 @@
 namespace warpscope::cupti {
 
 /// Measures each selected launch as it happens. Counters that fit one pass are read in batches with
-/// no replay; for more, and for graphs, CUPTI saves memory and replays each kernel.
+/// no replay; for more, CUPTI saves memory and replays each kernel.
 class KernelReplay {
  public:
   KernelReplay(CounterHardware& hardware, metrics::Request request, LaunchSelector& selector,
@@ -22,7 +21,6 @@ class KernelReplay {
   void before(const Launch& launch, Turn& turn);
   /// Delivers what has been measured so far, and leaves the GPU running at full speed.
   void end_batches();
-  void forget_graphs();
   /// Also hands the profilers back, those of `context` or with null, all.
   void let_go(CUcontext context);
   /// Delivers nothing more.
@@ -41,18 +39,10 @@ class KernelReplay {
     std::optional<Disturbance> disturbance;
     Deadline batch_end;
     std::vector<PendingLaunch> pending;
-    /// The kernels of each graph that has been launched.
-    std::map<CUgraphExec, std::vector<std::string>> graphs;
   };
 
-  bool wanted(Lane& lane, const Launch& launch);
-  void begin_batch(Lane& lane, const Launch& launch);
-  std::size_t stop_and_decode(Lane& lane);
+  void begin_batch(Lane& lane, CUcontext context);
   void end_batch(Lane& lane);
-  void end_graph(Lane& lane, CUgraphExec graph, std::uint32_t correlation);
-  void learn_graph(Lane& lane, const Launch& launch);
-  std::vector<TappedKernel> remember_graph(Lane& lane, CUgraphExec graph, TappedWork work);
-  void close_batch(Lane& lane);
 
   CounterHardware& hardware_;
   const metrics::Request request_;

@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "cupti_backend/load/shared_library.hpp"
 #include "model/demangle.hpp"
 #include "model/replay_state.hpp"
 
@@ -12,10 +11,6 @@ namespace warpscope::cupti {
 
 bool runs_with_peers(std::string_view name) {
   return name.find("nccl") != name.npos || name.find("nvshmem") != name.npos;
-}
-
-bool peer_library_loaded() {
-  return !loaded_library("libnccl").empty() || !loaded_library("libnvshmem").empty();
 }
 
 LaunchSelector::LaunchSelector(const RecordingOptions& options, EventSink& sink)
@@ -70,22 +65,6 @@ bool LaunchSelector::select(const std::string& name) {
   ++selected_;
   update_exhausted();
   return true;
-}
-
-bool LaunchSelector::select_any_or_pass(const std::vector<std::string>& names) {
-  const std::lock_guard lock(mutex_);
-  std::vector<Quota*> counted;
-  for (const std::string& name : names) {
-    Quota* quota = quota_of(name);
-    if (quota == nullptr) continue;
-    counted.push_back(quota);
-    if (!quota->take()) continue;
-    for (Quota* undone : counted) --undone->seen;
-    return true;
-  }
-  launches_ += names.size();
-  matches_ += counted.size();
-  return false;
 }
 
 void LaunchSelector::restart() {

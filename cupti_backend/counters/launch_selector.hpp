@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
 
 #include "model/backend.hpp"
 #include "model/pattern.hpp"
@@ -15,9 +14,6 @@ namespace warpscope::cupti {
 /// Whether a kernel waits for its like on other GPUs, and would hang if it ran alone or twice.
 bool runs_with_peers(std::string_view name);
 
-/// Whether a library that has such kernels is in this process.
-bool peer_library_loaded();
-
 /// Decides which launches are measured, by --kernel, --launch-skip, --launch-count and --top.
 /// Names are mangled. Safe on any thread.
 class LaunchSelector {
@@ -26,9 +22,6 @@ class LaunchSelector {
 
   /// Counts one launch.
   bool select(const std::string& name);
-  /// For a graph's kernels: if any would be selected, returns true and counts none. Otherwise it
-  /// counts them all.
-  bool select_any_or_pass(const std::vector<std::string>& names);
   /// As if no launch had been seen.
   void restart();
 

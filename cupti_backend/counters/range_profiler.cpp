@@ -13,7 +13,7 @@ constexpr const char* kWhat = "read GPU counters";
   WARPSCOPE_PARAMS(CUpti_RangeProfiler_##Call##_Params, params); \
   params.pRangeProfilerObject = object_
 
-RangeProfiler::RangeProfiler(const Cuda& cuda, ProfilerConfig config)
+RangeProfiler::RangeProfiler(Cuda& cuda, ProfilerConfig config)
     : cuda_(cuda), config_(std::move(config)) {
   const InContext current(cuda_.driver, config_.context);
   WARPSCOPE_PARAMS(CUpti_RangeProfiler_Enable_Params, enable);
@@ -86,18 +86,24 @@ void RangeProfiler::start() {
   clean_ = false;
   cuda_.cupti.check(cuda_.cupti.RangeProfilerStart(&params), kWhat);
   running_ = true;
+  // Kernel replay runs the unchanged code by itself.
+  if (config_.ranges == CUPTI_AutoRange && config_.replay != CUPTI_KernelReplay) {
+    unchanged_code_.emplace(cuda_.kernel_tracing, KernelTracing::Way::kSerial);
+  }
 }
 
 bool RangeProfiler::stop() {
   const InContext current(cuda_.driver, config_.context);
   PROFILER_PARAMS(Stop);
   running_ = false;
+  unchanged_code_.reset();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerStop(&params), kWhat);
   return params.isAllPassSubmitted != 0;
 }
 
-void RangeProfiler::push(const std::string& name) {
+void RangeProfiler::push(const std::string& name, KernelTracing::Way tracing) {
   const InContext current(cuda_.driver, config_.context);
+  unchanged_code_.emplace(cuda_.kernel_tracing, tracing);
   PROFILER_PARAMS(PushRange);
   params.pRangeName = name.c_str();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerPushRange(&params), kWhat);
@@ -108,7 +114,9 @@ void RangeProfiler::pop() {
   const InContext current(cuda_.driver, config_.context);
   PROFILER_PARAMS(PopRange);
   range_open_ = false;
-  cuda_.cupti.check(cuda_.cupti.RangeProfilerPopRange(&params), kWhat);
+  const CUptiResult result = cuda_.cupti.RangeProfilerPopRange(&params);
+  unchanged_code_.reset();
+  cuda_.cupti.check(result, kWhat);
 }
 
 std::size_t RangeProfiler::decode() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct ProfilerConfig {
 /// profiler that has run crashes CUPTI 13.0. Methods throw Failure. For one thread at a time.
 class RangeProfiler {
  public:
-  RangeProfiler(const Cuda& cuda, ProfilerConfig config);
+  RangeProfiler(Cuda& cuda, ProfilerConfig config);
   ~RangeProfiler();
   RangeProfiler(const RangeProfiler&) = delete;
   RangeProfiler& operator=(const RangeProfiler&) = delete;
@@ -36,7 +37,8 @@ class RangeProfiler {
   void start();
   /// Ends a pass, and returns whether it was the last.
   bool stop();
-  void push(const std::string& name);
+  /// `tracing` is how the kernels within it are traced.
+  void push(const std::string& name, KernelTracing::Way tracing = KernelTracing::Way::kSerial);
   void pop();
 
   /// Waits for the GPU and reads its counters into data(). Returns how many ranges there were.
@@ -50,10 +52,11 @@ class RangeProfiler {
   void configure();
   void disable();
 
-  const Cuda& cuda_;
+  Cuda& cuda_;
   ProfilerConfig config_;
   CUpti_RangeProfiler_Object* object_ = nullptr;
   std::vector<std::uint8_t> data_;
+  std::optional<KernelTracing::Demand> unchanged_code_;
   bool running_ = false;
   bool range_open_ = false;
   bool clean_ = true;

@@ -81,7 +81,6 @@ void RegionProbe::before(const Launch& launch, Turn& turn) {
   if (phase == Phase::kReplay) replay_.before(launch, turn);
   if (phase == Phase::kTime || phase == Phase::kKernelPasses) passes_.before(launch, turn);
   if (phase == Phase::kTime) hardware_.tap().expect(launch.correlation);
-  if (phase == Phase::kRegionPasses) hardware_.cuda().sink.disturb_work(launch.correlation);
 
   const std::lock_guard lock(mutex_);
   contexts_.insert(launch.context);
@@ -89,7 +88,21 @@ void RegionProbe::before(const Launch& launch, Turn& turn) {
     first_context_ = launch.context;
     first_device_ = launch.device;
   }
+  if (phase == Phase::kRegionPasses) stand_in_for_records(launch.correlation, submitted_.size());
   submitted_.push_back({launch.correlation, launch.kind});
+}
+
+void RegionProbe::stand_in_for_records(std::uint32_t correlation, std::size_t submission) {
+  EventSink& sink = hardware_.cuda().sink;
+  sink.disturb_work(correlation);
+  if (submission >= timed_work_.size()) return;
+  sink.post([correlation, kernels = timed_work_[submission]](RecordOutput& output) {
+    for (TappedKernel kernel : kernels) {
+      kernel.record.correlation = correlation;
+      kernel.record.start_ns = kernel.record.duration_ns = 0;
+      output.kernel(kernel.record, kernel.shape, kernel.name.c_str());
+    }
+  });
 }
 
 void RegionProbe::end_run() {
@@ -143,6 +156,7 @@ void RegionProbe::take_times() {
     end_ns = std::max(end_ns, span.end_ns());
   };
   first_kernel_.clear();
+  timed_work_.clear();
   for (const Submitted& submission : submitted_) {
     first_kernel_.push_back(next);
     has_copies_or_graphs_ |= submission.kind != Launch::Kind::kKernel;
@@ -168,6 +182,7 @@ void RegionProbe::take_times() {
       cover(kernel.record);
       ++next;
     }
+    timed_work_.push_back(std::move(work.kernels));
   }
   if (next != result_.kernels.size()) reject_unlike_runs("a later run launched fewer");
   if (end_ns != 0) result_.spans_ns.push_back(end_ns - begin_ns);
@@ -209,7 +224,7 @@ void RegionProbe::begin_region_pass() {
         first_device_, {first_context_, setup_, CUPTI_UserRange, CUPTI_UserReplay, 1});
   }
   region_profiler_->start();
-  region_profiler_->push("region");
+  region_profiler_->push("region", KernelTracing::Way::kNone);
 }
 
 void RegionProbe::end_region_pass() {

@@ -44,6 +44,8 @@ class RegionProbe final : public Probe, public LaunchObserver, private CounterOu
   void take_times();
   void end_kernel_pass(const RepeatPasses::Outcome& outcome);
   void begin_region_pass();
+  /// Kernels are not traced in those passes, yet a recording around us must count them.
+  void stand_in_for_records(std::uint32_t correlation, std::size_t submission);
   void end_region_pass();
   void after_kernel_passes();
   MetricValues evaluate(const std::vector<double>& counters, const Shape* shape) const;
@@ -64,6 +66,7 @@ class RegionProbe final : public Probe, public LaunchObserver, private CounterOu
   ProbeResult result_;
   /// For each submission of a run, where its kernels start among the result's.
   std::vector<std::size_t> first_kernel_;
+  std::vector<std::vector<TappedKernel>> timed_work_;
   bool has_copies_or_graphs_ = false;
 
   std::mutex mutex_;

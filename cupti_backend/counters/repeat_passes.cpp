@@ -33,7 +33,7 @@ void RepeatPasses::plan(Lane& lane) {
     // Automatic ranges take in every kernel and run each alone, which graphs and NCCL cannot bear.
     lane.own_ranges |= launch.is_graph || runs_with_peers(launch.name);
     if (launch.is_graph) {
-      output_.note({"graph-not-measured", "kernels in graphs are measured only by kernel replay"});
+      output_.note(graph_note());
     } else if (selector_.select(launch.name)) {
       if (lane.context == nullptr) lane.context = launch.context;
       lane.selected[i] = launch.context == lane.context;

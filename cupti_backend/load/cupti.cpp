@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint32_t kOldestVersion = 24;  // CUDA 12.6
+constexpr std::uint32_t kOldestVersion = 24;                     // CUDA 12.6
+constexpr auto kMigNotSupported = static_cast<CUptiResult>(43);  // not in CUDA 12.6's header
 constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL;
 
 template <class... Arguments>
@@ -84,7 +85,7 @@ const char* explain(CUptiResult result) {
              "libcupti.so in WARPSCOPE_CUPTI";
     case CUPTI_ERROR_API_NOT_IMPLEMENTED:
       return "this CUPTI is too old for it. Use the one from CUDA 12.6 Update 2 or later";
-    case CUPTI_ERROR_MIG_DEVICE_NOT_SUPPORTED:
+    case kMigNotSupported:
       return "this MIG instance does not give access. Use a whole GPU";
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
       return "this virtual GPU does not give access. Ask for profiling to be enabled on its host";

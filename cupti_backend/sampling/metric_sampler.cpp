@@ -8,7 +8,6 @@ namespace warpscope::cupti {
 namespace {
 
 constexpr std::chrono::milliseconds kDecodePeriod{20};
-constexpr std::chrono::milliseconds kLongestTurn{100};
 constexpr std::uint32_t kMaxDevices = 64;
 
 /// Everything but before()'s quick check happens on one thread of its own.
@@ -69,12 +68,7 @@ class MetricSampler final : public LaunchObserver {
 
   void decode() {
     for (auto& [device, session] : sessions_) {
-      const Deadline turn_ends = after(kLongestTurn);
-      while (session.running() && session.deliver()) {
-        if (!passed(turn_ends)) continue;
-        thread_.wake();
-        break;
-      }
+      if (session.running()) session.deliver();
     }
   }
 

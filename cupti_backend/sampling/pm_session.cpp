@@ -1,12 +1,14 @@
 #include "cupti_backend/sampling/pm_session.hpp"
 
+#include <algorithm>
+
 namespace warpscope::cupti {
 namespace {
 
 constexpr const char* kWhat = "sample GPU metrics";
 /// A decoded sample takes about 20 KB.
-constexpr std::uint32_t kSamplesPerDecode = 256;
-constexpr int kMaxDecodesAtStop = 4096;
+constexpr std::int64_t kMinSamples = 256, kMaxSamples = 8192;
+constexpr std::int64_t kImageSpanNs = 300'000'000;
 
 /// The most useful first: a chip that cannot sample them all in one pass loses the last.
 constexpr std::pair<const char*, float GpuSampleRecord::*> kMetrics[] = {
@@ -39,6 +41,7 @@ PmSession::PmSession(Cuda& cuda, std::uint32_t device, std::int64_t interval_ns)
   object_ = enable.pPmSamplingObject;
   try {
     configure();
+    size_image();
   } catch (const std::exception&) {
     disable();
     throw;
@@ -69,22 +72,27 @@ void PmSession::choose_metrics(const std::string& chip) {
 }
 
 void PmSession::configure() {
-  {
-    SAMPLER_PARAMS(SetConfig);
-    params.configSize = config_.size();
-    params.pConfig = config_.data();
-    params.hardwareBufferSize = interval_ns_ < 50'000 ? 256U << 20 : 64U << 20;
-    params.samplingInterval = static_cast<std::uint64_t>(interval_ns_);
-    params.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL;
-    cuda_.cupti.check(cuda_.cupti.PmSamplingSetConfig(&params), kWhat);
-  }
+  SAMPLER_PARAMS(SetConfig);
+  params.configSize = config_.size();
+  params.pConfig = config_.data();
+  params.hardwareBufferSize = interval_ns_ < 50'000 ? 256U << 20 : 64U << 20;
+  params.samplingInterval = static_cast<std::uint64_t>(interval_ns_);
+  params.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL;
+  cuda_.cupti.check(cuda_.cupti.PmSamplingSetConfig(&params), kWhat);
+}
+
+void PmSession::size_image() {
+  // A decode empties the hardware's buffer and loses what does not fit, so the image has room for
+  // several turns' worth. It is no larger, because clearing it takes time too.
+  const auto samples =
+      static_cast<std::uint32_t>(std::clamp(kImageSpanNs / interval_ns_, kMinSamples, kMaxSamples));
   std::vector<const char*> names;
   names.reserve(metrics_.size());
   for (const std::string& name : metrics_) names.push_back(name.c_str());
   SAMPLER_PARAMS(GetCounterDataSize);
   params.pMetricNames = names.data();
   params.numMetrics = names.size();
-  params.maxSamples = kSamplesPerDecode;
+  params.maxSamples = samples;
   cuda_.cupti.check(cuda_.cupti.PmSamplingGetCounterDataSize(&params), kWhat);
   data_.resize(params.counterDataSize);
 }
@@ -119,11 +127,10 @@ void PmSession::stop() {
   std::this_thread::sleep_for(std::chrono::nanoseconds(2 * interval_ns_));
   SAMPLER_PARAMS(Stop);
   cuda_.cupti.check(cuda_.cupti.PmSamplingStop(&params), kWhat);
-  for (int round = 0; round < kMaxDecodesAtStop && deliver(); ++round) {
-  }
+  deliver();
 }
 
-bool PmSession::decode() {
+void PmSession::decode() {
   {
     SAMPLER_PARAMS(CounterDataImage_Initialize);
     params.counterDataSize = data_.size();
@@ -136,7 +143,12 @@ bool PmSession::decode() {
   const CUptiResult result = cuda_.cupti.PmSamplingDecodeData(&params);
   if (result != CUPTI_ERROR_OUT_OF_MEMORY) cuda_.cupti.check(result, kWhat);
   overflowed_ |= result == CUPTI_ERROR_OUT_OF_MEMORY || params.overflow != 0;
-  return params.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
+  if (overflowed_ ||
+      params.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL) {
+    cuda_.sink.note({"samples-overflowed",
+                     "GPU metrics came faster than they could be decoded, so the samples have "
+                     "gaps. A longer --gpu-metrics-interval avoids that"});
+  }
 }
 
 std::vector<GpuSampleRecord> PmSession::read_samples() const {
@@ -165,9 +177,9 @@ std::vector<GpuSampleRecord> PmSession::read_samples() const {
   return samples;
 }
 
-bool PmSession::deliver() {
+void PmSession::deliver() {
   const OwnCalls own_calls;
-  const bool more = decode();
+  decode();
   if (std::vector<GpuSampleRecord> samples = read_samples(); !samples.empty()) {
     const std::size_t count = samples.size();
     cuda_.sink.post(
@@ -176,16 +188,10 @@ bool PmSession::deliver() {
         },
         count, count * sizeof(GpuSampleRecord));
   }
-  if (!overflowed_) return more;
-  cuda_.sink.note({"samples-overflowed",
-                   "GPU metrics came faster than they could be decoded, so the samples have gaps. "
-                   "A longer --gpu-metrics-interval avoids that"});
-  if (running_) {
+  if (overflowed_ && running_) {
     stop();
     start();
-    return false;
   }
-  return more;
 }
 
 }  // namespace warpscope::cupti

@@ -20,14 +20,15 @@ class PmSession {
   void start();
   /// Also delivers the rest.
   void stop();
-  /// Delivers some of the samples that wait. Returns whether more do.
-  bool deliver();
+  /// Delivers the samples that wait.
+  void deliver();
 
  private:
   void choose_metrics(const std::string& chip);
   void configure();
   void disable();
-  bool decode();
+  void size_image();
+  void decode();
   std::vector<GpuSampleRecord> read_samples() const;
 
   Cuda& cuda_;

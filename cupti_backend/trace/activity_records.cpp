@@ -156,6 +156,7 @@ void decode_activity(const CUpti_Activity& activity, DecodeSettings settings,
                      RecordOutput& output) {
   switch (activity.kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+    case CUPTI_ACTIVITY_KIND_KERNEL:
       return decode_kernel(as<CUpti_ActivityKernel9>(activity), settings, output);
     case CUPTI_ACTIVITY_KIND_MEMCPY:
       return output.copy(copy_of(as<CUpti_ActivityMemcpy5>(activity), settings));

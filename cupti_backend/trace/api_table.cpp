@@ -50,6 +50,8 @@ constexpr std::pair<std::string_view, ApiRole> kRoles[] = {
     {"Launch*", ApiRole::kWork},
     {"MemPrefetch*", ApiRole::kWork},
     {"GraphUpload", ApiRole::kWork},
+    {"GraphInstantiate*", ApiRole::kWork},
+    {"GraphExecUpdate", ApiRole::kWork},
     {"ModuleLoad*", ApiRole::kWork},
     {"LibraryLoad*", ApiRole::kWork},
     {"LinkAdd*", ApiRole::kWork},
@@ -66,8 +68,6 @@ constexpr std::pair<std::string_view, ApiRole> kRoles[] = {
     {"DevicePrimaryCtxRelease", ApiRole::kReleaseDevice},
     {"ModuleUnload", ApiRole::kUnloadCode},
     {"LibraryUnload", ApiRole::kUnloadCode},
-    {"GraphInstantiate*", ApiRole::kChangeGraph},
-    {"GraphExecUpdate", ApiRole::kChangeGraph},
     {"ProfilerStart", ApiRole::kProfilerStart},
     {"ProfilerStop", ApiRole::kProfilerStop},
 };

@@ -24,7 +24,6 @@ enum class ApiRole : std::uint8_t {
   kResetDevice,
   kReleaseDevice,
   kUnloadCode,
-  kChangeGraph,
   kProfilerStart,
   kProfilerStop
 };

@@ -32,7 +32,6 @@ Launch describe_launch(ApiRole role, const CUpti_CallbackData& data) {
     launch.kind = Launch::Kind::kCopy;
   } else if (role == ApiRole::kLaunchGraph) {
     launch.kind = Launch::Kind::kGraph;
-    launch.graph = static_cast<const cuGraphLaunch_params*>(data.functionParams)->hGraph;
   } else {
     if (data.symbolName != nullptr) launch.name = data.symbolName;
     if (role == ApiRole::kLaunch) {
@@ -138,8 +137,6 @@ void Callbacks::before_control(bool driver, ApiRole role, const CUpti_CallbackDa
       return lifecycle_.before_context_ends(nullptr, role == ApiRole::kResetDevice);
     case ApiRole::kUnloadCode:
       return tell_observers(&LaunchObserver::before_unloading_code);
-    case ApiRole::kChangeGraph:
-      return tell_observers(&LaunchObserver::graphs_changed);
     case ApiRole::kProfilerStop:
       return cuda_.sink.profiler_api(false);
     default:

@@ -2,6 +2,7 @@
 
 #include "cupti_backend/load/cupti.hpp"
 #include "cupti_backend/load/driver.hpp"
+#include "cupti_backend/trace/kernel_tracing.hpp"
 #include "model/backend.hpp"
 
 namespace warpscope::cupti {
@@ -11,6 +12,7 @@ struct Cuda {
   Driver driver;
   Cupti cupti;
   EventSink& sink;
+  KernelTracing kernel_tracing{cupti};
 
   explicit Cuda(EventSink& events)
       : driver(Driver::load()), cupti(Cupti::load(driver.cuda_version)), sink(events) {}

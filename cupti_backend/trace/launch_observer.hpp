@@ -22,7 +22,6 @@ struct Launch {
   std::uint32_t correlation = 0;
   const char* name = "";  ///< of a kernel, mangled
   Shape shape;            ///< only grid, block and dynamic shared memory
-  CUgraphExec graph = nullptr;
   /// Some stream of the process is being captured: the launch may not run now, and synchronising
   /// would break that capture.
   bool during_capture = false;
@@ -50,7 +49,6 @@ class LaunchObserver {
   virtual void before_capture() {}
   /// Recording pauses; the next before() resumes.
   virtual void pause() {}
-  virtual void graphs_changed() {}
   virtual void code_loaded(std::string_view /*cubin*/) {}
   virtual void before_unloading_code() {}
   /// Null stands for any context.

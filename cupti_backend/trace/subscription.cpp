@@ -76,7 +76,7 @@ void Subscription::start_tracing(const TraceSelection& selection) {
     watch_while_tracing(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
     // Never the SYNCHRONIZATION kind: it takes every trivial call off the driver's fast path,
     // which doubles the cost of tracing. Measure any further kind before adding it here.
-    enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "trace kernels");
+    cuda_.kernel_tracing.start();
     enable(CUPTI_ACTIVITY_KIND_MEMCPY, "trace copies");
     enable(CUPTI_ACTIVITY_KIND_MEMCPY2, "trace peer copies");
     enable(CUPTI_ACTIVITY_KIND_MEMSET, "trace memsets");
@@ -118,6 +118,7 @@ void Subscription::trace_unified_memory() {
 
 void Subscription::stop_tracing() {
   // Kinds before callbacks, so that no record is made without its correlation id.
+  cuda_.kernel_tracing.stop();
   for (const auto kind : std::exchange(kinds_, {})) cuda_.cupti.ActivityDisable(kind);
   for (const auto& [domain, id] : std::exchange(tracing_callbacks_, {})) {
     cuda_.cupti.EnableCallback(0, handle_, domain, id);

@@ -23,7 +23,11 @@ class Sessions(GpuCase):
         self.assertNotIn("tick", self.by_name("late.wstrace", "kernels"))
 
     def test_50_sessions_beside_four_launching_threads_each_have_their_work(self):
-        self.assertEqual(self.execute(SESSIONS, "many").stderr, "")
+        done = self.execute(SESSIONS, "many")
+        traces = sorted(self.folder.glob("*.wstrace"))
+        (self.folder / "all").write_bytes(b"".join(trace.read_bytes() for trace in traces))
+        self.keep(self.folder / "all", "sessions.wstrace")
+        self.assertEqual(done.stderr, "")
         for number in range(50):
             report = self.json("stats", f"s{number}.wstrace", "--report", "kernels,api")
             kernels = {"graph" in row["name"]: row["calls"] for row in report["kernels"]}

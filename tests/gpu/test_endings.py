@@ -65,7 +65,6 @@ class Endings(GpuCase):
     def test_a_faulting_kernel_keeps_the_work_before_it(self):
         trace = self.record(ENDINGS, "fault", status=4)
         kernels, info = self.by_name(trace, "kernels"), self.info(trace)
-        print(kernels.get("(anonymous namespace)::fault"), info["warnings"])
         self.assertEqual(kernels["tick"]["calls"], 10)
         self.assertGreater(kernels["tick"]["min_ns"], 0)
         self.assertIn("fault", str(info["warnings"]))

@@ -81,13 +81,12 @@ class Replay(GpuCase):
         self.assertEqual(self.grids(trace), STEP_GRIDS)
         self.assertIn("NCCL", str(self.info(trace)["warnings"]))
 
-    def test_graph_nodes_are_measured_or_noted(self):
+    def test_graphs_run_unchanged_and_are_noted(self):
         for metrics in (ONE_PASS, TWO_PASSES):
             with self.subTest(metrics):
                 trace = self.record("--metrics", metrics, COUNTED, "graphs")
-                grids = self.grids(trace)
-                self.assertEqual([g for g in grids if g < 20], [5, *[11, 12, 13] * 2, 6])
-                self.assertTrue(22 in grids or "graph" in str(self.info(trace)["warnings"]))
+                self.assertEqual(self.grids(trace), [5, 6])
+                self.assertIn("inside CUDA graphs", str(self.info(trace)["warnings"]))
                 self.assert_only_the_programs_work(trace, 14, 4)
 
     def test_every_context_is_measured(self):

@@ -27,6 +27,8 @@ class GpuMetrics(GpuCase):
                 self.assertAlmostEqual(stream["dram_bytes"], 2048 * MIB, delta=0.05 * 2048 * MIB)
                 self.assertLess(compute["dram_bytes"], 0.05 * 2048 * MIB)
                 self.assertGreater(compute["sm_active_pct"], 90)
+                if interval == "100us":
+                    self.assertEqual(self.info(trace)["warnings"], [])
 
     @unittest.skipUnless(os.environ.get("TEST_LONG"), "it takes a minute; set TEST_LONG=1")
     def test_a_minute_of_sampling_has_flat_memory(self):

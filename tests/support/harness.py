@@ -14,8 +14,10 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 FIXTURES = SOURCE / "tests" / "fixtures"
 BUILD = Path(os.environ["TEST_BUILD"])
-WARPSCOPE = BUILD / "bin" / "warpscope"
+# A sanitised build borrows the command line of another.
+WARPSCOPE = Path(os.environ.get("TEST_CLI", BUILD / "bin" / "warpscope"))
 LIBRARY = BUILD / "lib" / "libwarpscope.so"
+TIMEOUT = float(os.environ.get("TEST_TIMEOUT", "120"))
 
 
 @functools.cache
@@ -38,7 +40,7 @@ class Case(unittest.TestCase):
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("WARPSCOPE_")}
         self.traces = 0
 
-    def execute(self, *command, status=0, env=None, timeout=120, stdin=""):
+    def execute(self, *command, status=0, env=None, timeout=None, stdin=""):
         """Runs a command and checks its exit status, unless `status` is None."""
         done = subprocess.run(
             [str(word) for word in command],
@@ -48,7 +50,7 @@ class Case(unittest.TestCase):
             capture_output=True,
             text=True,
             errors="surrogateescape",
-            timeout=timeout,
+            timeout=timeout or TIMEOUT,
             check=False,
         )
         if status is not None:

@@ -111,8 +111,8 @@ void GpuRecords::copy(CopyRecord record) {
   Launch* launch = find_launch(record.correlation);
   if (launch != nullptr && launch->kind != Submission::kKernel) launch->answered = true;
   // Kernel replay saves and restores memory under the kernel's correlation id.
-  const bool cuptis_own = launch != nullptr && launch->disturbed &&
-                          launch->kind != Submission::kOther && record.graph_node == 0;
+  const bool cuptis_own =
+      launch != nullptr && launch->disturbed && launch->kind == Submission::kKernel;
   if (cuptis_own || !place(record, launch)) return;
   count_untimed(record);
   output_.batch().copies.push_back(record);

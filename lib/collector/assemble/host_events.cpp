@@ -6,6 +6,17 @@
 #include <queue>
 
 namespace warpscope::collector {
+namespace {
+
+/// The errors after which a context runs nothing more. The runtime and the driver agree on them.
+bool is_kernel_fault(std::uint32_t result) {
+  constexpr std::uint32_t kIllegalAddress = 700, kTimeout = 702, kAssert = 710;
+  constexpr std::uint32_t kHardwareStack = 714, kLaunchFailed = 719;
+  return result == kIllegalAddress || result == kTimeout || result == kAssert ||
+         (result >= kHardwareStack && result <= kLaunchFailed);
+}
+
+}  // namespace
 
 HostEvents::HostEvents(Timeline& timeline)
     : timeline_(timeline), ranges_(timeline.output, timeline.window, timeline.disturbance) {}
@@ -100,6 +111,11 @@ void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now
   const std::int64_t start_ns = std::min(now_ns, timeline_.time.from_ticks(call.start_ticks));
   Launch* launch = call.submitted ? timeline_.launches.find(correlation) : nullptr;
   thread.submitting = false;
+  if (is_kernel_fault(call.result)) {
+    timeline_.output.note({"kernel-fault", "a kernel faulted (CUDA error " +
+                                               std::to_string(call.result) +
+                                               "), so it and the work after it have no times"});
+  }
   if (launch != nullptr && (call.result != 0 || (call.flags & CallRecord::kCaptured) != 0)) {
     launch->answered = true;
   }

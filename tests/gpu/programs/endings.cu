@@ -145,10 +145,10 @@ int main(int argc, char** argv) {
       {"fork",
        [] {
          if (fork() == 0) return ticks(5);
+         wait(nullptr);
          settled_ticks();
          if (fork() == 0) _exit(0);
-         while (wait(nullptr) > 0) {
-         }
+         wait(nullptr);
        }},
       {"threads",
        [] {

@@ -1,0 +1,3 @@
+if(WARPSCOPE_COLLECTOR)
+  warpscope_python_tests(collector)
+endif()

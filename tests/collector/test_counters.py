@@ -1,0 +1,190 @@
+"""Counters and samples. The fake gives each counter as 8 times its kernel's blocks."""
+
+import unittest
+
+from support.fakes import SANITIZED, FakeCase
+
+ONE_PASS = "dram__bytes_read.sum"
+THREE_PASSES = "dram__bytes_read.sum,lts__t_sectors.sum,lts__t_bytes.sum"
+STEP = "push:s launch:a:1 copy launch:b:2 threads:1 { launch:c:3 } pop"
+
+
+class CounterCase(FakeCase):
+    def measure(self, script, metrics, **options):
+        """By variables, so that it also runs with a sanitised library."""
+        env = {f"WARPSCOPE_{name.upper()}": value for name, value in options.items()}
+        self.trace = self.injected(script, {"WARPSCOPE_METRICS": metrics, **env})
+        return self.measured(self.trace)
+
+    def measured(self, trace):
+        """The blocks of each measured launch, once its values are seen to be its own."""
+        rows = self.report(trace, "launch-metrics")
+        self.assertEqual([row["value"] for row in rows], [8 * row["grid"][0] for row in rows])
+        return [row["grid"][0] for row in rows if row["metric"] == ONE_PASS]
+
+
+class KernelReplay(CounterCase):
+    def test_each_of_several_threads_gets_its_own_values(self):
+        for metrics in (ONE_PASS, THREE_PASSES):
+            with self.subTest(metrics):
+                grids = self.measure("threads:4 { repeat:60 { memset launch:k:# } }", metrics)
+                self.assertEqual(sorted(grids), sorted([*range(1, 61)] * 4))
+                self.assert_whole(self.trace, {"k": 240})
+
+    def test_filters_choose_launches_and_only_those_lose_their_times(self):
+        script = "repeat:5 { launch:_Z3addv:#:100 launch:other:9:100 }"
+        for metrics in (ONE_PASS, THREE_PASSES):
+            with self.subTest(metrics):
+                grids = self.measure(script, metrics, kernel=r"^add\(", launch_skip=1, launch_count=2)
+                self.assertEqual(grids, [2, 3])
+                self.assertEqual(self.counts(self.trace, key="total_ns"), {"add": 300, "other": 500})
+
+    def test_the_count_can_apply_to_each_kernel(self):
+        script = "repeat:3 { launch:a:# launch:b:1# }"
+        self.assertEqual(self.measure(script, ONE_PASS, launch_count=1, per_kernel=1), [1, 11])
+
+    def test_a_filter_that_matches_nothing_is_reported(self):
+        self.assertEqual(self.measure("launch", ONE_PASS, kernel="typo"), [])
+        self.assertIn("none of 1 launches matches --kernel 'typo'", self.warnings(self.trace))
+
+    def test_two_devices_and_a_reset(self):
+        self.env["FAKE_DEVICES"] = "2"
+        script = "launch:k:1 device:1 launch:k:2 device:0 launch:k:3 reset launch:k:4"
+        self.assertEqual(sorted(self.measure(script, ONE_PASS)), [1, 2, 3, 4])
+
+    def test_nccl_kernels_are_skipped_with_a_note(self):
+        script = "launch:k:1 launch:ncclDevKernel:2 capture { launch:ncclDevKernel } graph graph launch:k:3"
+        self.assertEqual(self.measure(script, ONE_PASS), [1, 3])
+        self.assertIn("NCCL", self.warnings(self.trace))
+
+    def test_a_failed_launch_does_not_shift_the_values(self):
+        self.assertEqual(self.measure("launch:k:1 failed-launch:k:2 launch:k:3", ONE_PASS), [1, 3])
+
+    def test_launch_values_need_no_counters(self):
+        env = {"WARPSCOPE_METRICS": "launch__grid_size", "FAKE_FAIL": "cuptiRangeProfilerEnable:35"}
+        (row,) = self.report(self.injected("launch:k:6 launch:k:8", env), "metrics")
+        self.assertEqual((row["launches"], row["avg"]), (2, 7))
+
+    def test_denied_or_busy_counters_get_one_message_and_tracing_goes_on(self):
+        causes = {
+            "CAP_SYS_ADMIN": {"FAKE_FAIL": "cuptiProfilerInitialize:35"},
+            "dcgmi profile --pause": {"FAKE_FAIL": "cuptiRangeProfilerStart:26"},
+            "MIG": {"FAKE_FAIL": "cuptiRangeProfilerEnable:43"},
+            "MPS": {"FAKE_MPS": 1},
+        }
+        for cure, env in causes.items():
+            for source in ({"WARPSCOPE_METRICS": ONE_PASS}, {"WARPSCOPE_GPU_METRICS": 1}):
+                if "Range" in str(env) and "WARPSCOPE_METRICS" not in source:
+                    continue
+                with self.subTest(cure=cure, source=source):
+                    trace = self.injected("repeat:3 { launch }", env | source)
+                    self.assertEqual(self.counts(trace, key="total_ns"), {"k": 3000})
+                    self.assertEqual(self.ran.stderr.count("\n"), 1, self.ran.stderr)
+                    self.assertIn(cure, self.ran.stderr)
+
+
+class StepReplay(CounterCase):
+    def test_each_repeat_supplies_a_pass_and_later_ones_run_undisturbed(self):
+        self.assertEqual(self.measure(f"repeat:6 {{ {STEP} }}", THREE_PASSES, step="s"), [1, 2, 3])
+        self.assert_whole(self.trace, {"a": 6, "b": 6, "c": 6})
+        self.assertEqual(self.counts(self.trace, key="total_ns")["a"], (6 - 3) * 1000)
+
+    def test_filters_apply_within_the_step(self):
+        self.assertEqual(self.measure(f"repeat:4 {{ {STEP} }}", THREE_PASSES, step="s", kernel="b"), [2])
+
+    def test_an_odd_first_repeat_is_passed_over(self):
+        script = f"push:s launch:tuning:9 pop repeat:4 {{ {STEP} }}"
+        self.assertEqual(self.measure(script, THREE_PASSES, step="s"), [1, 2, 3])
+
+    def test_too_few_repeats_are_reported(self):
+        self.assertEqual(self.measure(f"repeat:3 {{ {STEP} }}", THREE_PASSES, step="s"), [])
+        self.assertIn("ran 3 times, too few: these metrics need 4", self.warnings(self.trace))
+
+    def test_unlike_repeats_are_reported_and_not_mixed(self):
+        self.assertEqual(self.measure("repeat:20 { push:s launch:k:# pop }", THREE_PASSES, step="s"), [])
+        self.assertIn("launch 1 was (6,1,1)x(256,1,1) k instead of (5,1,1)", self.warnings(self.trace))
+
+    def test_a_step_that_never_runs_is_reported(self):
+        self.measure("launch", ONE_PASS, step="typo")
+        self.assertIn("no range or scope named 'typo'", self.warnings(self.trace))
+
+    def test_nccl_kernels_and_graphs_in_a_step_are_skipped(self):
+        script = "capture { launch } repeat:4 { push:s launch:a:5 launch:ncclDevKernel graph launch:b:6 pop }"
+        self.assertEqual(self.measure(script, THREE_PASSES, step="s"), [5, 6])
+
+
+@unittest.skipIf(SANITIZED, "the command line is not sanitised, and cannot load these fakes")
+class SeveralRuns(CounterCase):
+    def test_application_replay_runs_the_program_once_for_each_pass(self):
+        for options, grids in (([], [1, 2, 3]), (["--kernel", "a|c"], [1, 3])):
+            with self.subTest(options):
+                options += ["--metrics", THREE_PASSES, "--replay", "application"]
+                trace = self.trace_of(STEP + " say:ran", *options)
+                self.assertEqual((self.measured(trace), self.ran.stdout), (grids, "ran\n" * 3))
+                self.assertEqual(self.counts(trace), {"a": 1, "b": 1, "c": 1})
+
+    def test_application_replay_keeps_processes_apart(self):
+        options = ["--metrics", THREE_PASSES, "--replay", "application"]
+        trace = self.trace_of("repeat:2 { fork { launch:k:# } wait }", *options)
+        self.assertEqual(self.measured(trace), [1, 2])
+
+    def test_unlike_runs_are_reported_and_not_mixed(self):
+        options = ["--metrics", THREE_PASSES, "--replay", "application"]
+        trace = self.trace_of("if-exists:ran { launch:extra } launch touch:ran", *options)
+        self.assertEqual(self.measured(trace), [])
+        self.assertIn("run 2 of the program differed", self.warnings(trace))
+
+    def test_top_measures_warm_launches_of_the_slowest_kernels_and_keeps_all_times(self):
+        script = "repeat:8 { launch:slow:#:9000 launch:quick:50:10 } launch:once:70:20000"
+        trace = self.trace_of(script, "--metrics", THREE_PASSES, "--top", "2")
+        self.assertEqual(self.measured(trace), [3, 4, 5, 70])
+        self.assert_whole(trace, {"slow": 8, "quick": 8, "once": 1})
+        self.assertEqual(self.counts(trace, key="total_ns")["slow"], 8 * 9000)
+
+    def test_top_does_not_join_launches_that_differ(self):
+        script = "if-exists:ran { launch:k:2 exit } launch:k:1 touch:ran"
+        trace = self.trace_of(script, "--metrics", ONE_PASS, "--top", "1")
+        self.assertEqual(self.measured(trace), [])
+        self.assertIn("launched them differently", self.warnings(trace))
+
+
+class Sampling(FakeCase):
+    def test_each_kernel_gets_its_share_of_the_samples(self):
+        env = {"WARPSCOPE_GPU_METRICS_INTERVAL": "1ms"}
+        trace = self.injected("launch:a:1:100e6 sync sleep:50 launch:b:1:50e6", env)
+        rows = {row["kernel"]: row["dram_bytes"] for row in self.report(trace, "sampled")}
+        # The fake reads and writes a byte each nanosecond. The two end samples are estimates.
+        self.assertAlmostEqual(rows["a"], 2 * 100e6, delta=2e6)
+        self.assertAlmostEqual(rows["b"], 2 * 50e6, delta=2e6)
+
+    def test_an_overflow_is_reported_and_sampling_goes_on(self):
+        env = {"WARPSCOPE_GPU_METRICS": 1, "FAKE_PM_OVERFLOW": 1}
+        trace = self.injected("launch:first sleep:500 launch:later:1:20e6", env)
+        self.assertIn("gaps", self.warnings(trace))
+        later = next(row for row in self.report(trace, "sampled") if row["kernel"] == "later")
+        self.assertAlmostEqual(later["dram_bytes"], 2 * 20e6, delta=1e6)
+
+    def test_source_samples_are_counted_once_at_their_line(self):
+        (row,) = self.report(self.injected("launch:k:1:5e6 reset launch:k:1:2e6", {"WARPSCOPE_SOURCE": 1}), "lines")
+        self.assertEqual((row["file"], row["line"], row["samples"]), ("/src/fake.cu", 42, 7000))
+
+    def test_without_line_information_offsets_are_given(self):
+        env = {"WARPSCOPE_SOURCE": 1, "FAKE_FAIL": "cuptiGetSassToSourceCorrelation"}
+        text = self.warpscope("stats", self.injected("launch:k:1:5e6", env), "--report", "lines").stdout
+        self.assertRegex(text, r"(?s)0x0*40.*-lineinfo")
+
+    def test_page_faults_and_migrations_are_recorded_and_advised_on(self):
+        # CUPTI's kinds: 1 HtoD, 2 DtoH, 3 CPU fault (its value is an address), 4 GPU faults.
+        moves = "unified:3:123456 unified:4:30 unified:1:4096:2 unified:2:512:2"
+        script = f"launch:k:1:100e6 repeat:50 {{ {moves} sleep:2 }} sync"
+        trace = self.injected(script, {"WARPSCOPE_UNIFIED_MEMORY": 1})
+        print(self.report(trace, "unified-memory"))
+        self.assertIn("page-faults", [f["rule"] for f in self.json("advise", trace)["findings"]])
+
+    def test_a_throttled_and_shared_gpu_is_reported(self):
+        script = "repeat:10 { launch:k:100000:100e6 } sync"
+        trace = self.trace_of(script, env={"FAKE_THROTTLE": 0x40, "FAKE_OTHER_PROCESSES": 2})
+        self.assertRegex(self.ran.stderr, r"(?s)throttled.*shared with 2|shared with 2.*throttled")
+        self.assertIn("throttled", [f["rule"] for f in self.json("advise", trace)["findings"]])
+        (row,) = self.report(trace, "conditions")
+        self.assertEqual((row["temperature_max_c"], row["sm_clock_med_mhz"]), (61, 1500))

@@ -1,0 +1,67 @@
+// What the parts of the fake CUPTI share. It copies the habits of the real one that shaped the
+// backend, and aborts where the real one would crash or hang.
+//
+//   FAKE_FAIL=cuptiSubscribe[:CODE]   that function always fails
+//   FAKE_CUPTI_VERSION=24             also decides the size of a kernel record
+//   FAKE_CUPTI_DROPS=N                CUPTI itself drops the first N records
+//   FAKE_FLUSH_BLOCKS=1               a flush waits for the GPU, as it can after a lazy load
+//   FAKE_METRICS=a__b.sum,...         further names for the catalogue
+//   FAKE_PM_OVERFLOW=1                the first decode of samples overflows
+//
+// Every counter is 8 times its kernel's number of blocks. A set of counters takes one pass, and one
+// more for each whose name starts with lts__.
+#pragma once
+
+#include <cupti_pcsampling.h>
+#include <cupti_pmsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+
+#include <mutex>
+
+#include "fake/driver/gpu.hpp"
+
+namespace fake {
+
+CUptiResult planned_failure(const char* function);
+#define MAY_FAIL() \
+  if (const CUptiResult failure = fake::planned_failure(__func__)) return failure
+
+[[noreturn]] void crash(const char* why);
+
+/// Never destroyed, since threads may outlive main.
+template <class State>
+State& the() {
+  static auto* state = new State;
+  return *state;
+}
+
+enum class Profiled { kNo, kInPlace, kReplayed };
+
+/// Tracing then adds instructions, which counters count unless CUPTI replays the kernel.
+bool kernels_are_instrumented();
+void record_work(const Work& work, Profiled profiled);
+void record_memory(bool allocated, std::uint64_t address, std::uint64_t bytes,
+                   std::uint32_t correlation);
+void lose_undelivered_records();
+Profiled count_work(const Work& work);
+bool profiler_enabled();
+void sample_work(const Work& work);
+
+/// A counter data image is an array of doubles: this header, then one for each range or sample.
+struct Image {
+  double ranges;
+  double passes_done;
+  double first_sample;
+  double values[1];
+
+  static std::size_t bytes(std::size_t ranges) { return sizeof(Image) + ranges * sizeof(double); }
+  static Image& at(const std::uint8_t* data) {
+    return *reinterpret_cast<Image*>(const_cast<std::uint8_t*>(data));
+  }
+  double& value(std::size_t range) { return (&first_sample + 1)[range]; }
+};
+
+}  // namespace fake

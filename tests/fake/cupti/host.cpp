@@ -1,0 +1,145 @@
+// The catalogue, configurations and evaluation. A configuration is one byte: its passes.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <sstream>
+
+#include "fake/cupti/cupti.hpp"
+
+struct CUpti_Profiler_Host_Object {
+  bool sampling = false;
+  int passes = 1;
+};
+
+namespace {
+
+struct Catalogue {
+  std::map<std::string, std::vector<std::string>> suffixes;
+  std::vector<const char*> bases;
+  std::map<std::string, std::vector<const char*>> suffix_pointers;
+
+  Catalogue() {
+    const char* more = std::getenv("FAKE_METRICS");
+    std::istringstream names(
+        "dram__bytes_read.sum,sm__cycles_active.sum,sm__inst_executed.sum,lts__t_sectors.sum,"
+        "lts__t_bytes.sum,gpu__time_duration.sum," +
+        std::string(more != nullptr ? more : ""));
+    for (std::string name; std::getline(names, name, ',');) {
+      suffixes[name.substr(0, name.find('.'))].push_back(name.substr(name.find('.')));
+    }
+    for (const auto& [base, all] : suffixes) {
+      bases.push_back(base.c_str());
+      for (const std::string& suffix : all) suffix_pointers[base].push_back(suffix.c_str());
+    }
+  }
+
+  bool has(const std::string& name) const {
+    const std::size_t dot = std::min(name.find('.'), name.size());
+    const auto base = suffixes.find(name.substr(0, dot));
+    return base != suffixes.end() &&
+           std::count(base->second.begin(), base->second.end(), name.substr(dot)) != 0;
+  }
+};
+
+}  // namespace
+
+using fake::the;
+
+CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params*) {
+  return fake::planned_failure(__func__);
+}
+
+CUptiResult cuptiProfilerDeviceSupported(CUpti_Profiler_DeviceSupported_Params*) {
+  return fake::planned_failure(__func__);
+}
+
+CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params* params) {
+  MAY_FAIL();
+  params->pChipName = "GH100";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetSupportedChips(
+    CUpti_Profiler_Host_GetSupportedChips_Params* params) {
+  MAY_FAIL();
+  static const char* const kChips[] = {"GH100"};
+  params->numChips = 1;
+  params->ppChipNames = kChips;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params* params) {
+  MAY_FAIL();
+  params->pHostObject =
+      new CUpti_Profiler_Host_Object{params->profilerType == CUPTI_PROFILER_TYPE_PM_SAMPLING};
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params* params) {
+  delete params->pHostObject;
+  return fake::planned_failure(__func__);
+}
+
+CUptiResult cuptiProfilerHostGetBaseMetrics(CUpti_Profiler_Host_GetBaseMetrics_Params* params) {
+  MAY_FAIL();
+  params->ppMetricNames = the<Catalogue>().bases.data();
+  params->numMetrics =
+      params->metricType == CUPTI_METRIC_TYPE_COUNTER ? the<Catalogue>().bases.size() : 0;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetSubMetrics(CUpti_Profiler_Host_GetSubMetrics_Params* params) {
+  MAY_FAIL();
+  auto& suffixes = the<Catalogue>().suffix_pointers.at(params->pMetricName);
+  params->ppSubMetrics = suffixes.data();
+  params->numOfSubmetrics = suffixes.size();
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetMetricProperties(
+    CUpti_Profiler_Host_GetMetricProperties_Params* params) {
+  MAY_FAIL();
+  params->pDescription = "a fake counter";
+  params->pHwUnit = params->pDimUnit = "";
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params* params) {
+  MAY_FAIL();
+  for (std::size_t i = 0; i < params->numMetrics && !params->pHostObject->sampling; ++i) {
+    const std::string name = params->ppMetricNames[i];
+    if (!the<Catalogue>().has(name)) return CUPTI_ERROR_INVALID_PARAMETER;
+    if (name.starts_with("lts__")) ++params->pHostObject->passes;
+  }
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetConfigImageSize(
+    CUpti_Profiler_Host_GetConfigImageSize_Params* params) {
+  MAY_FAIL();
+  params->configImageSize = 1;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params* params) {
+  MAY_FAIL();
+  *params->pConfigImage = params->pHostObject->passes;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_Params* params) {
+  MAY_FAIL();
+  params->numOfPasses = *params->pConfigImage;
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiProfilerHostEvaluateToGpuValues(
+    CUpti_Profiler_Host_EvaluateToGpuValues_Params* params) {
+  MAY_FAIL();
+  fake::Image& image = fake::Image::at(params->pCounterDataImage);
+  if (double(params->rangeIndex) >= image.ranges) return CUPTI_ERROR_INVALID_PARAMETER;
+  const bool whole = image.passes_done >= params->pHostObject->passes;
+  std::fill_n(params->pMetricValues, params->numMetrics,
+              whole ? image.value(params->rangeIndex) : NAN);
+  return CUPTI_SUCCESS;
+}

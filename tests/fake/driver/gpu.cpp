@@ -1,0 +1,248 @@
+#include "fake/driver/gpu.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+#include <thread>
+#include <utility>
+
+namespace fake {
+namespace {
+
+struct State {
+  std::mutex mutex;
+  std::map<std::uint32_t, std::uint64_t> stream_ends;
+  std::set<std::uint32_t> contexts;
+  std::deque<std::vector<Work>> graphs;
+  std::atomic<std::uint32_t> correlation{std::uint32_t(setting("FAKE_FIRST_CORRELATION", 1))};
+  std::atomic<std::uint64_t> nodes{0};
+  std::atomic<int> captures{0};
+  std::atomic<bool> capture_broken{false}, initialized{false}, module_loaded{false};
+};
+
+State& state() {
+  static auto* made = new State;
+  return *made;
+}
+
+thread_local std::vector<Work>* capturing = nullptr;
+
+std::int64_t steady_ns() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+void resource(std::uint32_t id, void* descriptor = nullptr) {
+  if (Tool* watching = tool) watching->resource(id, descriptor);
+}
+
+void node_event(std::uint32_t id, std::uint64_t node, std::uint64_t original = 0) {
+  CUpti_GraphData data{};
+  data.node = reinterpret_cast<CUgraphNode>(node);
+  data.originalNode = reinterpret_cast<CUgraphNode>(original);
+  resource(id, &data);
+}
+
+void need_context() {
+  current_context = context_of(current_device);
+  std::unique_lock lock(state().mutex);
+  if (!state().contexts.insert(current_device).second) return;
+  lock.unlock();
+  resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+}
+
+void with_callbacks(CUpti_CallbackDomain domain, const std::string& name, CUpti_CallbackData data,
+                    const std::function<void()>& body) {
+  if (name.empty()) return body();
+  const auto& names = api_names(domain);
+  const auto id = std::uint32_t(std::find(names.begin(), names.end(), name) - names.begin());
+  for (const auto site : {CUPTI_API_ENTER, CUPTI_API_EXIT}) {
+    data.callbackSite = site;
+    data.context = current_context;
+    if (Tool* watching = tool) watching->api(domain, id, data);
+    if (site == CUPTI_API_ENTER) body();
+  }
+}
+
+void queue(Work work, std::uint32_t correlation) {
+  work.device = current_device;
+  work.stream = current_stream;
+  work.correlation = correlation;
+  {
+    const std::lock_guard lock(state().mutex);
+    std::uint64_t& end = state().stream_ends[work.stream];
+    work.start_ns = std::max<std::uint64_t>(end, steady_ns());
+    end = work.start_ns + work.duration_ns;
+  }
+  work.start_ns += now_ns() - steady_ns();
+  if (Tool* watching = tool) watching->work(work);
+}
+
+}  // namespace
+
+std::atomic<Tool*> tool{nullptr};
+thread_local CUcontext current_context = nullptr;
+thread_local std::uint32_t current_device = 0;
+thread_local std::uint32_t current_stream = 7;
+
+std::int64_t setting(const char* variable, std::int64_t otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::atoll(text) : otherwise;
+}
+
+std::uint64_t now_ns() { return std::chrono::system_clock::now().time_since_epoch().count(); }
+
+const std::vector<std::string>& api_names(CUpti_CallbackDomain domain) {
+  // clang-format off
+  static const auto* runtime = new std::vector<std::string>{
+      "INVALID", "__cudaLaunchKernel_v13000", "cudaMemcpyAsync_ptsz_v7000", "cudaMemsetAsync_v3020",
+      "cudaMalloc_v3020", "cudaFree_v3020", "cudaDeviceSynchronize_v3020", "cudaGetDevice_v3020",
+      "cudaDeviceReset_v3020", "cudaGraphLaunch_v10000", "cudaProfilerStart_v4000",
+      "cudaProfilerStop_v4000"};
+  static const auto* driver = new std::vector<std::string>{
+      "INVALID", "cuLaunchKernel", "cuMemcpyAsync", "cuMemsetD8Async", "cuMemAlloc_v2",
+      "cuMemFree_v2", "cuCtxSynchronize", "cuDevicePrimaryCtxReset_v2", "cuGraphLaunch",
+      "cuStreamBeginCapture_v2", "cuStreamEndCapture", "cuGraphInstantiateWithFlags",
+      "cuProfilerStart", "cuProfilerStop"};
+  // clang-format on
+  return domain == CUPTI_CB_DOMAIN_RUNTIME_API ? *runtime : *driver;
+}
+
+CUcontext context_of(std::uint32_t device) {
+  return reinterpret_cast<CUcontext>(std::uintptr_t{device} + 1);
+}
+std::uint32_t device_of(CUcontext context) { return reinterpret_cast<std::uintptr_t>(context) - 1; }
+
+CUresult initialize() {
+  const char* kind = std::getenv("FAKE_DRIVER");
+  if (kind != nullptr) return *kind == 's' ? CUDA_ERROR_STUB_LIBRARY : CUDA_ERROR_NO_DEVICE;
+  if (initialized()) return CUDA_SUCCESS;
+  static std::once_flag once;
+  std::call_once(once, [] {
+    if (const char* path = std::getenv("CUDA_INJECTION64_PATH")) {
+      void* library = dlopen(path, RTLD_NOW);
+      void* entry = library != nullptr ? dlsym(library, "InitializeInjection") : nullptr;
+      if (entry != nullptr) reinterpret_cast<int (*)()>(entry)();
+    }
+    state().initialized = true;
+    resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED);
+  });
+  return CUDA_SUCCESS;
+}
+
+bool initialized() { return state().initialized; }
+bool capture_broken() { return state().capture_broken; }
+
+bool has_context(std::uint32_t device) {
+  const std::lock_guard lock(state().mutex);
+  return state().contexts.contains(device);
+}
+
+std::uint64_t busy_until_ns() {
+  const std::lock_guard lock(state().mutex);
+  std::uint64_t until = 0;
+  for (const auto& [stream, end] : state().stream_ends) until = std::max(until, end);
+  return until;
+}
+
+void wait_until_idle() {
+  if (state().captures > 0) state().capture_broken = true;
+  std::this_thread::sleep_for(
+      std::chrono::nanoseconds(std::int64_t(busy_until_ns()) - steady_ns()));
+}
+
+void call(const std::string& runtime, const std::string& driver,
+          const std::function<void(std::uint32_t)>& body, const void* parameters,
+          const char* symbol, std::uint32_t result) {
+  if (initialize() != CUDA_SUCCESS) return;
+  CUpti_CallbackData data{};
+  data.functionParams = parameters;
+  data.functionReturnValue = &result;
+  data.symbolName = symbol;
+  while (data.correlationId == 0) data.correlationId = state().correlation++;
+  with_callbacks(CUPTI_CB_DOMAIN_RUNTIME_API, runtime, data, [&] {
+    need_context();
+    with_callbacks(CUPTI_CB_DOMAIN_DRIVER_API, driver, data, [&] {
+      if (body && result == 0) body(data.correlationId);
+    });
+  });
+}
+
+void submit(Work work, bool runtime, std::uint32_t result) {
+  const auto body = [&](std::uint32_t correlation) {
+    if (work.kind == Work::Kind::kKernel && !state().module_loaded.exchange(true)) {
+      CUpti_ModuleResourceData module{1, 5, "cubin"};
+      resource(CUPTI_CBID_RESOURCE_MODULE_LOADED, &module);
+    }
+    if (capturing == nullptr) return queue(work, correlation);
+    work.node = ++state().nodes;
+    capturing->push_back(work);
+    node_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.node);
+  };
+  const cuLaunchKernel_params launch{nullptr, work.blocks, 1, 1, 256, 1, 1};
+  const int id = work.kind == Work::Kind::kKernel ? 1 : work.kind == Work::Kind::kMemset ? 3 : 2;
+  call(runtime ? api_names(CUPTI_CB_DOMAIN_RUNTIME_API)[id] : "",
+       api_names(CUPTI_CB_DOMAIN_DRIVER_API)[id], body, &launch, work.name, result);
+}
+
+void allocate(bool allocated, std::uint64_t address, std::uint64_t bytes) {
+  call(allocated ? "cudaMalloc_v3020" : "cudaFree_v3020",
+       allocated ? "cuMemAlloc_v2" : "cuMemFree_v2", [&](std::uint32_t correlation) {
+         if (Tool* watching = tool) watching->memory(allocated, address, bytes, correlation);
+       });
+}
+
+void synchronize() {
+  call("cudaDeviceSynchronize_v3020", "cuCtxSynchronize", [](auto) { wait_until_idle(); });
+}
+
+void reset_device() {
+  call("cudaDeviceReset_v3020", "cuDevicePrimaryCtxReset_v2", [](auto) {
+    wait_until_idle();
+    if (Tool* watching = tool) watching->context_destroyed();
+    const std::lock_guard lock(state().mutex);
+    state().contexts.erase(current_device);
+  });
+}
+
+void begin_capture() {
+  call("", "cuStreamBeginCapture_v2", [](auto) {
+    capturing = new std::vector<Work>;
+    ++state().captures;
+  });
+}
+
+int end_capture() {
+  const std::unique_ptr<std::vector<Work>> nodes(std::exchange(capturing, nullptr));
+  call("", "cuStreamEndCapture", [](auto) { --state().captures; });
+  call("", "cuGraphInstantiateWithFlags", [&](auto) {
+    for (Work& work : *nodes) {
+      const std::uint64_t original = std::exchange(work.node, ++state().nodes);
+      node_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, work.node);
+      node_event(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, work.node, original);
+      node_event(CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING, original);
+    }
+  });
+  const std::lock_guard lock(state().mutex);
+  state().graphs.push_back(*nodes);
+  return int(state().graphs.size());
+}
+
+void launch_graph(int graph) {
+  std::unique_lock lock(state().mutex);
+  const std::vector<Work>& nodes = state().graphs.at(graph - 1);
+  lock.unlock();
+  const cuGraphLaunch_params launch{reinterpret_cast<CUgraphExec>(std::intptr_t{graph})};
+  const auto body = [&](std::uint32_t correlation) {
+    for (Work work : nodes) {
+      work.graph = graph;
+      queue(work, correlation);
+    }
+  };
+  call("cudaGraphLaunch_v10000", "cuGraphLaunch", body, &launch);
+}
+
+}  // namespace fake

@@ -1,0 +1,83 @@
+// A GPU that runs nothing, but takes real time to do it. The fake CUPTI watches it as a Tool.
+//
+//   FAKE_DRIVER=stub|no-gpu    FAKE_DRIVER_VERSION=12060    FAKE_DEVICES=2    FAKE_MPS=1
+//   FAKE_FIRST_CORRELATION=N
+#pragma once
+
+#include <cupti.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace fake {
+
+std::int64_t setting(const char* variable, std::int64_t otherwise = 0);
+/// The wall clock, which CUPTI's records use.
+std::uint64_t now_ns();
+
+struct Work {
+  enum class Kind { kKernel, kCopy, kPeerCopy, kMemset };
+  enum class Times { kTrue, kZero, kReversed };
+
+  Kind kind = Kind::kKernel;
+  const char* name = "";
+  std::uint32_t blocks = 1;
+  std::uint64_t bytes = 0;
+  std::uint64_t duration_ns = 1000;
+  Times times = Times::kTrue;
+  std::uint32_t device = 0, stream = 7, correlation = 0, graph = 0;
+  std::uint64_t node = 0, start_ns = 0;
+};
+
+class Tool {
+ public:
+  virtual ~Tool() = default;
+  virtual void api(CUpti_CallbackDomain domain, std::uint32_t id, CUpti_CallbackData& data) = 0;
+  virtual void resource(std::uint32_t id, void* descriptor) = 0;
+  virtual void work(const Work& work) = 0;
+  virtual void memory(bool allocated, std::uint64_t address, std::uint64_t bytes,
+                      std::uint32_t correlation) = 0;
+  /// Records that have not been delivered go with it.
+  virtual void context_destroyed() = 0;
+};
+extern std::atomic<Tool*> tool;
+
+/// The calls that exist, by callback id.
+const std::vector<std::string>& api_names(CUpti_CallbackDomain domain);
+
+CUcontext context_of(std::uint32_t device);
+std::uint32_t device_of(CUcontext context);
+/// The calling thread's.
+extern thread_local CUcontext current_context;
+extern thread_local std::uint32_t current_device;
+extern thread_local std::uint32_t current_stream;
+
+/// Loads CUDA_INJECTION64_PATH, once.
+CUresult initialize();
+bool initialized();
+bool has_context(std::uint32_t device);
+void wait_until_idle();
+/// Whether a wait, ours or a tool's, has broken a stream capture.
+bool capture_broken();
+
+/// A runtime call and the driver call that serves it; either name may be empty. `body` gets the
+/// correlation id.
+void call(const std::string& runtime, const std::string& driver,
+          const std::function<void(std::uint32_t)>& body = {}, const void* parameters = nullptr,
+          const char* symbol = nullptr, std::uint32_t result = 0);
+
+/// `result` other than 0 makes it fail. Without `runtime` it is a direct driver call.
+void submit(Work work, bool runtime = true, std::uint32_t result = 0);
+void allocate(bool allocated, std::uint64_t address, std::uint64_t bytes);
+void synchronize();
+void reset_device();
+
+void begin_capture();
+/// Instantiates what was captured, and destroys the original.
+int end_capture();
+void launch_graph(int graph);
+
+}  // namespace fake
