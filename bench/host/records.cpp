@@ -1,6 +1,6 @@
 // The benchmarks of writing and reading, which need no GPU. Each prints {"ns": time per record}.
-//   records encode COUNT       fills, encodes and compresses chunks
-//   records write COUNT FILE   the same, into a trace
+//   records encode COUNT       fills, encodes and compresses the chunks of 8 threads
+//   records write COUNT FILE   the same for one thread, into a trace
 //   records read FILE          one pass of the streaming reader
 //   records plain COUNT        parses one protobuf message for each record
 #include <warpscope/trace.hpp>
@@ -25,7 +25,7 @@ void print_time(Work work) {
   std::printf("{\"ns\": %f}\n", time.count() / records);
 }
 
-std::uint64_t write_storm(std::uint64_t records, format::TraceFile* file) {
+std::uint64_t write_storm(std::uint64_t records, unsigned threads, format::TraceFile* file) {
   format::ChunkWriter chunk(format::new_recording_id());
   const auto flush = [&] {
     const std::string_view bytes = chunk.encode();
@@ -34,7 +34,7 @@ std::uint64_t write_storm(std::uint64_t records, format::TraceFile* file) {
   };
   chunk.metadata.header = {.command = {"storm"}, .pid = Storm::kPid, .start_ns = Storm::kStartNs};
   chunk.metadata.devices = {{.name = "no GPU"}};
-  Storm storm;
+  Storm storm(threads);
   for (std::uint64_t written = 0; written < records; written += 2) {
     storm.add_launch(chunk);
     if (chunk.full()) flush();
@@ -110,11 +110,11 @@ void run(const std::vector<std::string>& words) {
   const auto is = [&](const char* verb, std::size_t size) {
     return words.size() == size && words[0] == verb;
   };
-  if (is("encode", 2)) return print_time([&] { return write_storm(std::stoull(words[1]), {}); });
+  if (is("encode", 2)) return print_time([&] { return write_storm(std::stoull(words[1]), 8, {}); });
   if (is("read", 2)) return print_time([&] { return read_trace(words[1]); });
   if (is("write", 3)) {
     format::TraceFile file(words[2]);
-    return print_time([&] { return write_storm(std::stoull(words[1]), &file); });
+    return print_time([&] { return write_storm(std::stoull(words[1]), 1, &file); });
   }
   if (is("plain", 2)) {
     const std::string bytes = plain_messages();

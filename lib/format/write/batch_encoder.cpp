@@ -3,7 +3,9 @@
 #include <protozero/pbf_writer.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "format/columns.hpp"
@@ -14,6 +16,8 @@ namespace warpscope::format {
 namespace {
 
 constexpr std::size_t kMaxVarintBytes = 10;
+/// Of a column or a table, below which special treatment costs more than it saves.
+constexpr std::size_t kManyRows = 512;
 
 char* put_varint(char* at, std::uint64_t value) {
   for (; value >= 0x80; value >>= 7) *at++ = static_cast<char>(value | 0x80);
@@ -21,13 +25,35 @@ char* put_varint(char* at, std::uint64_t value) {
   return at;
 }
 
+/// The rows with each thread's together, if they were mixed. A thread's next call starts soon after
+/// its last one ended, which takes fewer bytes than the distance from another thread's.
+template <class Row>
+const std::vector<Row>& by_thread(const std::vector<Row>& rows, std::vector<Row>& spare) {
+  if constexpr (requires { rows[0].thread; }) {
+    const auto differ = [](const Row& a, const Row& b) { return a.thread != b.thread; };
+    if (rows.size() < kManyRows ||
+        std::adjacent_find(rows.begin(), rows.end(), differ) == rows.end()) {
+      return rows;
+    }
+    // A counting sort on the id's low byte. Threads that share one merely stay mixed.
+    std::array<std::size_t, 256> places{};
+    for (const Row& row : rows) ++places[row.thread % places.size()];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    spare.resize(rows.size());
+    for (const Row& row : rows) spare[places[row.thread % places.size()]++] = row;
+    return spare;
+  } else {
+    return rows;
+  }
+}
+
 /// Packs one column at a time into a scratch buffer, which spares a capacity check per byte.
 template <class Row>
 class TableEncoder {
  public:
   TableEncoder(protozero::pbf_writer& batch, std::uint32_t field, const std::vector<Row>& rows,
-               std::vector<char>& scratch)
-      : table_(batch, field), rows_(rows), scratch_(scratch) {
+               std::vector<char>& scratch, EncodedBatch& out)
+      : table_(batch, field), rows_(by_thread(rows, regrouped_)), scratch_(scratch), out_(out) {
     table_.add_uint32(fields::Kernels::count, static_cast<std::uint32_t>(rows.size()));
     if (scratch.size() < rows.size() * kMaxVarintBytes) {
       scratch.resize(rows.size() * kMaxVarintBytes);
@@ -60,9 +86,10 @@ class TableEncoder {
         at = put_varint(at, coded);
       }
     }
-    if (any != 0) {
-      table_.add_bytes(field, scratch_.data(), static_cast<std::size_t>(at - scratch_.data()));
-    }
+    if (any == 0) return;
+    const std::size_t before = out_.bytes.size();
+    table_.add_bytes(field, scratch_.data(), static_cast<std::size_t>(at - scratch_.data()));
+    if (rows_.size() >= kManyRows) out_.seams.insert(out_.seams.end(), {before, out_.bytes.size()});
   }
 
   /// What a table holds beside its columns.
@@ -85,8 +112,10 @@ class TableEncoder {
 
  private:
   protozero::pbf_writer table_;
+  std::vector<Row> regrouped_;
   const std::vector<Row>& rows_;
   std::vector<char>& scratch_;
+  EncodedBatch& out_;
 };
 
 }  // namespace
@@ -94,17 +123,19 @@ class TableEncoder {
 #define ENCODE_COLUMN(member, coding) \
   table.column<Coding::coding>(Fields::member, [](const auto& row) { return row.member; });
 
-#define ENCODE_ROWS(Message, field, rows)                             \
-  if (!(rows).empty()) {                                              \
-    using Fields = fields::Message;                                   \
-    TableEncoder table(message, fields::Batch::field, rows, scratch); \
-    WARPSCOPE_COLUMNS_##Message(ENCODE_COLUMN) table.finish();        \
+#define ENCODE_ROWS(Message, field, rows)                                  \
+  if (!(rows).empty()) {                                                   \
+    using Fields = fields::Message;                                        \
+    TableEncoder table(message, fields::Batch::field, rows, scratch, out); \
+    WARPSCOPE_COLUMNS_##Message(ENCODE_COLUMN) table.finish();             \
   }
 
 #define ENCODE_TABLE(Message, member, kind) ENCODE_ROWS(Message, member, batch.member)
 
-void encode_batch(const Symbols& symbols, const Batch& batch, std::string& out) {
-  protozero::pbf_writer message(out);
+void encode_batch(const Symbols& symbols, const Batch& batch, EncodedBatch& out) {
+  out.bytes.clear();
+  out.seams.clear();
+  protozero::pbf_writer message(out.bytes);
   for (NameId id = 1; id < symbols.name_count(); ++id) {
     const std::string& name = symbols.name(id);
     message.add_bytes(fields::Batch::names, name.data(), std::min(name.size(), kMaxNameBytes));

@@ -4,10 +4,18 @@
 #include <warpscope/symbols.hpp>
 
 #include <string>
+#include <vector>
 
 namespace warpscope::format {
 
-/// Appends a warpscope.v1.Batch that holds `batch` and all of `symbols`.
-void encode_batch(const Symbols& symbols, const Batch& batch, std::string& out);
+struct EncodedBatch {
+  /// A warpscope.v1.Batch.
+  std::string bytes;
+  /// Ascending offsets, each within a few bytes of where a large column begins or ends.
+  std::vector<std::size_t> seams;
+};
+
+/// Replaces `out` with `batch` and all of `symbols`. Rows may change their order.
+void encode_batch(const Symbols& symbols, const Batch& batch, EncodedBatch& out);
 
 }  // namespace warpscope::format

@@ -10,7 +10,6 @@
 
 #include "format/fields.hpp"
 #include "format/layout.hpp"
-#include "format/write/batch_encoder.hpp"
 #include "format/write/metadata_encoder.hpp"
 #include "model/failure.hpp"
 #include "model/host.hpp"
@@ -81,16 +80,32 @@ struct ChunkWriter::Compressor {
   std::unique_ptr<ZSTD_CCtx, std::size_t (*)(ZSTD_CCtx*)> context{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string output;
 
-  const std::string& compress(const std::string& input) {
+  /// One frame, with a block for each large column, so that each gets a code fitted to it alone.
+  const std::string& compress(const EncodedBatch& batch) {
     if (!context) throw std::bad_alloc();
-    output.resize(ZSTD_compressBound(input.size()));
-    const std::size_t size = ZSTD_compressCCtx(context.get(), output.data(), output.size(),
-                                               input.data(), input.size(), kZstdLevel);
-    if (ZSTD_isError(size) != 0) {
-      throw Failure(std::string("cannot compress a chunk: ") + ZSTD_getErrorName(size));
+    const std::size_t size = batch.bytes.size();
+    check(ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only));
+    check(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kZstdLevel));
+    check(ZSTD_CCtx_setPledgedSrcSize(context.get(), size));
+    output.resize(ZSTD_compressBound(size) + batch.seams.size() * ZSTD_compressBound(0));
+    ZSTD_outBuffer out{output.data(), output.size(), 0};
+    ZSTD_inBuffer in{batch.bytes.data(), 0, 0};
+    for (const std::size_t seam : batch.seams) {
+      if (seam <= in.size || seam >= size) continue;
+      in.size = seam;
+      check(ZSTD_compressStream2(context.get(), &out, &in, ZSTD_e_flush));
     }
-    output.resize(size);
+    in.size = size;
+    if (check(ZSTD_compressStream2(context.get(), &out, &in, ZSTD_e_end)) != 0) {
+      throw Failure("cannot compress a chunk: it grew beyond zstd's bound");
+    }
+    output.resize(out.pos);
     return output;
+  }
+
+  static std::size_t check(std::size_t result) {
+    if (ZSTD_isError(result) == 0) return result;
+    throw Failure(std::string("cannot compress a chunk: ") + ZSTD_getErrorName(result));
   }
 };
 
@@ -136,13 +151,12 @@ std::string_view ChunkWriter::encode() {
   if (batch.size() != 0) describe_batch(records, chunk);
   if (!metadata.empty()) chunk.add_message(F::metadata, encode_metadata(metadata));
   if (batch.size() != 0) {
-    encoded_batch_.clear();
     encode_batch(symbols, records, encoded_batch_);
-    check_limit(encoded_batch_.size(), kMaxChunkBytes, "bytes");
+    check_limit(encoded_batch_.bytes.size(), kMaxChunkBytes, "bytes");
     if (compressor_) {
       chunk.add_bytes(F::batch_zstd, compressor_->compress(encoded_batch_));
     } else {
-      chunk.add_message(F::batch, encoded_batch_);
+      chunk.add_message(F::batch, encoded_batch_.bytes);
     }
   }
   check_limit(body_.size(), kMaxChunkBytes, "bytes");

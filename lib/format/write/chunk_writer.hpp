@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "format/write/batch_encoder.hpp"
+
 namespace warpscope::format {
 
 RecordingId new_recording_id();
@@ -42,7 +44,7 @@ class ChunkWriter {
   RecordingId id_;
   std::uint64_t sequence_;
   std::unique_ptr<Compressor> compressor_;
-  std::string encoded_batch_;
+  EncodedBatch encoded_batch_;
   std::string body_;
   std::string chunk_;
 };
