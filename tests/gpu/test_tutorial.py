@@ -28,7 +28,7 @@ class TutorialTest(GpuCase):
         for trace in self.folder.glob("*.wstrace"):
             self.keep(trace, "tutorial-" + trace.name)
 
-        self.assertIn("Tuning the block size cannot help", measured)
+        self.assertIn("matrix_add: memory-bound", measured)
         rows = self.json("diff", "before", "after")["rows"]
         kernel = next(row for row in rows if row["name"].startswith("matrix_add"))
         self.assertEqual(kernel["verdict"], "faster")
