@@ -19,7 +19,7 @@ __device__ void sum_block(const unsigned* in, unsigned* total, AddLevel add_leve
   if (threadIdx.x == 0) atomicAdd(total, partial[0]);
 }
 
-// The working threads are scattered, so every warp runs with most of its lanes idle.
+// The working threads are scattered, so every warp pays for the slow % at every level.
 __global__ void sum_naive(const unsigned* in, unsigned* total) {
   sum_block(in, total, [](unsigned* partial, unsigned level) {
     if (threadIdx.x % (2 * level) == 0) partial[threadIdx.x] += partial[threadIdx.x + level];

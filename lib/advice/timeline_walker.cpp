@@ -106,7 +106,12 @@ double TimelineWalker::add(const KernelRecord& kernel) {
     waits.recoverable_ns += std::min(past.idle_ns, past.blocked_ns);
     return 0;
   }
-  if (past.allocated || kernel.graph != 0 || past.idle_ns > kLongestLaunchGapNs) return 0;
+  if (kernel.graph != 0 || past.idle_ns > kLongestLaunchGapNs) return 0;
+  if (past.allocated) {
+    // Allocating emptied the queue, so this launch's latency is its cost too.
+    timeline_.allocation_idle_ns += past.idle_ns;
+    return 0;
+  }
   timeline_.launch_gaps.add(past.idle_ns, kernel.path);
   timeline_.kernel_ns_after_launch_gaps += kernel.duration_ns;
   return past.idle_ns;

@@ -26,6 +26,7 @@ constexpr double kSamePct = 3;
 
 std::string remedy(const Roof& roof) {
   if (roof.pct < kAtRoofPct) {
+    if (roof.unit == "L1") return "Fewer or wider loads and stores would help most.";
     return roof.unit == "SM" ? "Fewer or cheaper instructions would help most."
                              : "Wider loads, and more of them in flight, would bring it nearer.";
   }
@@ -67,7 +68,10 @@ Verdict judge(const KernelFacts& kernel) {
   }
   verdict.roof = roof->unit;
   verdict.roof_pct = roof->pct;
-  const std::string reach = sentence("{} of {} peak", {share_text(roof->pct / 100), verdict.roof});
+  std::string reach = sentence("{} of {} peak", {share_text(roof->pct / 100), verdict.roof});
+  if (const auto dram_pct = kernel.value(kParts[0].metric); dram_pct && roof->unit == "L2") {
+    reach += " and " + share_text(*dram_pct / 100) + " of DRAM peak";
+  }
   if (roof->pct >= kBoundPct) {
     verdict.verdict = roof->unit == "SM" ? "compute-bound" : "memory-bound";
     verdict.text = "It runs at " + reach + ". " + remedy(*roof);

@@ -75,7 +75,7 @@ TEST_CASE("a tail wave could gain the empty slots, and whole or many waves nothi
 TEST_CASE("low occupancy names its limiter, and a block size if one helps") {
   const Advised tiny = advise_on({.grid_x = 1 << 20, .block_x = 32, .registers = 16});
   REQUIRE(tiny.rules == Rules{"low-occupancy"});
-  CHECK(tiny.saving_ns() == kMs / 2);
+  CHECK(tiny.saving_ns() == kMs * (1 - 32.0 / 256));
   CHECK_THAT(tiny.top().evidence, HasText("50.0%, limited by block slots"));
   CHECK_THAT(tiny.top().advice, HasText("blocks of 256 threads"));
 

@@ -104,7 +104,7 @@ TEST_CASE("allocating in a loop costs the GPU's idle time, not the wait inside c
   });
   const Advised advised(trace);
   REQUIRE(advised.rules == Rules{"alloc-in-loop"});
-  CHECK(advised.saving_ns() == 20 * 400 * kUs);
+  CHECK(advised.saving_ns() == 20 * 500 * kUs);
 }
 
 TEST_CASE("allocations that are never freed are set-up") {

@@ -6,8 +6,14 @@ EXAMPLES = BUILD / "examples"
 
 
 class AdviceTest(GpuCase):
+    def linked(self, program):
+        """A short path for the program, since kept traces become fixtures."""
+        if not (self.folder / program).exists():
+            (self.folder / program).symlink_to(EXAMPLES / program)
+        return "./" + program
+
     def advise(self, name, options, program, variant):
-        trace = self.record(*options, "--", EXAMPLES / program, variant, timeout=60)
+        trace = self.record(*options, "--", self.linked(program), variant, timeout=60)
         self.keep(trace, name + ".wstrace")
         self.assertIn("correct", self.ran.stdout)
         advice = self.json("advise", trace)

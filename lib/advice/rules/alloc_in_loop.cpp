@@ -14,7 +14,7 @@ Faults alloc_in_loop(const Facts& facts) {
   const std::string& call = facts.symbols->name(name);
   return {{located(call, calls, facts),
            sentence("Memory was freed and allocated again {} times between GPU work, and the GPU "
-                    "sat idle in those calls for {} ({} of its timeline).",
+                    "sat idle around those calls for {} ({} of its timeline).",
                     {count_text(timeline.reallocations), time_text(idle_ns),
                      share_text(idle_ns / timeline.span_ns)}),
            call.find("Async") == std::string::npos

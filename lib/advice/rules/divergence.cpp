@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "advice/rules.hpp"
+#include "advice/verdict.hpp"
 
 namespace warpscope::advice {
 namespace {
@@ -21,17 +22,16 @@ std::optional<KernelFault> divergence(const KernelFacts& kernel) {
   const std::uint64_t lanes = (threads + 31) / 32 * 32;
   const double active_share = *active_pct / 100 * lanes / threads;
   if (active_share > kHighestActiveShare) return std::nullopt;
-  // Fewer instructions do not make memory faster.
-  const double dram_pct =
-      kernel.value("gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed").value_or(0);
-  const std::optional<double> uniform_pct = kernel.value("branch_efficiency");
+  // Fewer instructions do not make a saturated memory faster.
+  const std::optional<Roof> roof = nearest_roof(kernel);
+  const bool at_memory_roof = roof && roof->unit != "SM" && roof->pct >= kAtRoofPct;
+  const double split_share = 1 - kernel.value("branch_efficiency").value_or(100) / 100;
   return KernelFault{
-      std::min(1 - active_share, 1 - dram_pct / 100),
+      std::min(1 - active_share, at_memory_roof ? headroom(kernel) : 1),
       sentence(
           "On average {} of a warp's 32 threads take part in an instruction{}.",
           {decimal_text(*active_pct * 32 / 100),
-           uniform_pct ? ", and " + share_text(1 - *uniform_pct / 100) + " of branches split it"
-                       : ""}),
+           split_share > 0 ? ", and " + share_text(split_share) + " of branches split it" : ""}),
       "Give the threads of a warp the same path: branch on threadIdx.x / 32 and not on "
       "threadIdx.x % 2, or sort the work by its kind first."};
 }

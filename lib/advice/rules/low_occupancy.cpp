@@ -58,8 +58,13 @@ std::optional<KernelFault> low_occupancy(const KernelFacts& kernel) {
                            ? " if a block's shared memory stays the same"
                            : ""});
   }
+  double time_left = share / (resize ? better_share : 1);
+  if (resize && fit.limiter == metrics::Limiter::kBlocks) {
+    // Tiny blocks can end faster than the GPU starts them, and then time follows their number.
+    time_left = std::min(time_left, 1.0 * kernel.shape->threads_per_block() / better.block_x);
+  }
   return KernelFault{
-      std::min(1 - share / (resize ? better_share : 1), headroom(kernel)) * kernel.alone_share,
+      std::min(1 - time_left, headroom(kernel)) * kernel.alone_share,
       sentence("Theoretical occupancy is {}, limited by {}: an SM holds {} of {}.",
                {share_text(fit.theoretical_pct / 100), limit_text(*kernel.shape, fit.limiter),
                 report::counted(fit.resident_blocks, "block"),
