@@ -61,7 +61,8 @@ void add_readings(TraceBuilder& trace) {
   Batch& batch = trace.chunk.batch;
   for (int i = 10; i < 110; ++i) {
     if (i >= 50 && i < 60) continue;
-    GpuSampleRecord& sample = batch.gpu_samples.emplace_back(Span{i * 100 * kUs, 100 * kUs});
+    GpuSampleRecord& sample =
+        batch.gpu_samples.emplace_back(GpuSampleRecord{{i * 100 * kUs, 100 * kUs}});
     sample.sm_active_pct = i % 10 >= 1 && i % 10 <= 4 ? 80 : 0;
     sample.dram_read_bytes = sample.sm_active_pct * 1e6F;
   }

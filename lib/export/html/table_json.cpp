@@ -49,8 +49,8 @@ std::optional<std::string> table_json(const report::Table& table, std::string_vi
     if (table.columns[i].show != report::Show::kData && has_values) shown.push_back(i);
   }
   // A terminal puts names last because they are long; a page has room for them first.
-  std::ranges::stable_partition(shown,
-                                [&](std::size_t i) { return table.columns[i].key == "name"; });
+  std::stable_partition(shown.begin(), shown.end(),
+                        [&](std::size_t i) { return table.columns[i].key == "name"; });
   const auto column_json = [&](std::size_t i) {
     return json::object({{"title", json::text(table.columns[i].heading)},
                          {"bar", json::value(table.columns[i].type == Type::kPercent)}});

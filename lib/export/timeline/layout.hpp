@@ -17,7 +17,8 @@ struct RowKey {
   TrackKind kind;
   std::uint32_t id = 0;
 
-  auto operator<=>(const RowKey&) const = default;
+  auto fields() const { return std::tie(process, group, group_id, kind, id); }
+  bool operator<(const RowKey& other) const { return fields() < other.fields(); }
 };
 
 /// Makes and names groups and tracks as records call for them, and announces each to the sink.

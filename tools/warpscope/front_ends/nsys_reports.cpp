@@ -48,6 +48,7 @@ NsysTable time_table(const std::string& count_heading, const Words& text_heading
 template <class Rows>
 std::vector<Entry> by_name(const Rows& rows) {
   std::vector<Entry> entries;
+  entries.reserve(rows.size());
   for (const auto& row : rows) entries.push_back({&row, {std::string(row.name)}});
   return entries;
 }
