@@ -167,6 +167,10 @@ class Ncu(SampleCase):
         self.assertEqual(sections["Command line profiler metrics"]["gld_efficiency"], "50")
         self.assertNotIn("Occupancy", sections)
 
+    def test_advice_stands_under_its_kernel(self):
+        self.assertNotIn("OPT", self.ncu("-k", "scale"))
+        self.assertIn("\n    OPT   Global loads use 50.0% of the bytes", self.ncu("-k", "reduce"))
+
     def test_the_details_csv_has_a_row_for_each_metric_in_base_units(self):
         text = self.ncu("--csv")
         self.assertEqual(tables.header(text), tables.NCU_DETAILS)

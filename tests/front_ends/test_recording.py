@@ -1,0 +1,65 @@
+"""The front ends from start to end, on the fake CUPTI. It gives a counter as 8 times the blocks."""
+
+import re
+
+from export.readers import query
+from front_ends import tables
+from support.fakes import FakeCase, app
+
+COUNTER = "dram__bytes_read.sum"
+SCRIPT = """say:hello copy launch:_Z3addPf:1:2000 push:work launch:_Z3addPf:2:4000 pop
+    profiler-start launch:_Z5addedPf:3:1000 profiler-stop sync"""
+ADD, ADDED = "add(float*)", "added(float*)"
+
+
+class Recording(FakeCase):
+    def profile(self, flags, script=SCRIPT):
+        return self.warpscope(*flags.split(), *app(script))
+
+    def measured(self, flags):
+        text = self.profile(f"ncu --csv --metrics {COUNTER} {flags}").stdout
+        rows = tables.rows(text.removeprefix("hello\n"))
+        return [(row["Kernel Name"], int(row["Metric Value"]) // 8) for row in rows]
+
+    def test_nvprof_leaves_stdout_to_the_program_and_sums_up_on_stderr(self):
+        done = self.profile("nvprof --kernels added")
+        self.assertEqual(done.stdout, "hello\n")
+        self.assertRegex(done.stderr, r"6\.0000us +2 +3\.0000us +2\.0000us +4\.0000us +add\(")
+        calls = tables.nvprof_calls(done.stderr)
+        self.assertEqual((calls[ADDED], calls["cudaLaunchKernel"]), (1, 3))
+
+    def test_nvprof_gives_each_process_its_own_result(self):
+        text = self.profile(
+            "nvprof --print-gpu-summary", "fork { launch:child } wait launch:parent"
+        ).stderr
+        results = re.split(r"==\d+== Profiling result:", text)[1:]
+        self.assertCountEqual(map(tables.nvprof_calls, results), [{"child": 1}, {"parent": 1}])
+
+    def test_nvprof_measures_the_invocation_that_is_named(self):
+        text = self.profile(f"nvprof --csv -m {COUNTER} --kernels ::add(:2").stderr
+        found = [
+            (row["Kernel"], row["Invocations"], float(row["Avg"])) for row in tables.rows(text)
+        ]
+        self.assertEqual(found, [(ADD, "1", 16)])
+
+    def test_nsys_prints_and_exports_what_was_captured(self):
+        text = self.profile("nsys profile -c cudaProfilerApi --stats=true -o part").stdout
+        self.assertRegex(text, r"100\.0 +1,000 +1 .* added\(float\*\)\n")
+        grids = query(self.folder / "part.sqlite", "SELECT gridX FROM CUPTI_ACTIVITY_KIND_KERNEL")
+        self.assertEqual(grids, [(3,)])
+
+    def test_ncu_measures_the_launches_that_its_filters_choose(self):
+        for flags, expected in {
+            "": [(ADD, 1), (ADD, 2), (ADDED, 3)],
+            "-k add": [(ADD, 1), (ADD, 2)],
+            "-k regex:add -s 1 -c 1": [(ADD, 2)],
+            "--nvtx --nvtx-include work/": [(ADD, 2)],
+            "--profile-from-start off": [(ADDED, 3)],
+            "--replay-mode application -k added --log-file stdout": [(ADDED, 3)],
+        }.items():
+            self.assertEqual(self.measured(flags), expected, flags)
+
+    def test_ncu_shows_a_section_that_needs_no_counters(self):
+        launches = tables.ncu_launches(self.profile("ncu --section LaunchStats -k add").stdout)
+        self.assertEqual([list(sections) for _, sections in launches], [["Launch Statistics"]] * 2)
+        self.assertEqual([s["Launch Statistics"]["Grid Size"] for _, s in launches], ["1", "2"])
