@@ -161,8 +161,9 @@ void Callbacks::begin_turn(ApiRole role, const CUpti_CallbackData& data) {
   if (!observer || (&slot == &recording_observer && !recording_active)) return;
   Launch launch = describe_launch(role, data);
   launch.during_capture = captures_ > 0;
-  if (cuda_.cupti.GetDeviceId(launch.context, &launch.device) != CUPTI_SUCCESS) return;
   try {
+    cuda_.cupti.check(cuda_.cupti.GetDeviceId(launch.context, &launch.device),
+                      "tell which GPU a launch is for");
     auto turn = std::make_unique<Turn>();
     turn->observer = observer;
     observer->before(launch, *turn);

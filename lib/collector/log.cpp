@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include <atomic>
 #include <mutex>
 
 #include "model/failure.hpp"
@@ -49,9 +50,14 @@ struct Log {
   }
 };
 
-Log*& the_log() {
-  static Log* instance = new Log;
-  return instance;
+std::atomic<Log*> instance{nullptr};
+
+/// Made at first use, without a lock that a fork could leave held.
+Log* the_log() {
+  Log* existing = instance;
+  if (existing != nullptr) return existing;
+  auto made = std::make_unique<Log>();
+  return instance.compare_exchange_strong(existing, made.get()) ? made.release() : existing;
 }
 
 }  // namespace
@@ -76,6 +82,6 @@ void log(LogLevel level, std::string_view message) noexcept {
   }
 }
 
-void reset_log_after_fork() { the_log() = new Log; }
+void reset_log_after_fork() { instance = nullptr; }
 
 }  // namespace warpscope::collector

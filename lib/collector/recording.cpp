@@ -23,7 +23,7 @@ Recording::Recording(RecordingOptions options, EventHub& hub, Deadline origin)
   if (delayed_ || options_.duration_ns) {
     timer_ = std::make_unique<Worker>("warpscope-timer", kTimerPeriod, [this] { check_timers(); });
   }
-  // The window opens in a log of its own, before any other thread can log an event.
+  // The window opens in a log of its own, thread 0's, before any other thread can log an event.
   window_open_ = ever_open_ = !delayed_ && options_.capture.empty();
   if (window_open_) {
     const auto log = inbox_->open_log(0);
@@ -31,7 +31,8 @@ Recording::Recording(RecordingOptions options, EventHub& hub, Deadline origin)
     log->append(IfFull::kKeep, EventType::kThreadExit, 0);
     if (options_.duration_ns) duration_end_ = after(nanoseconds(*options_.duration_ns));
   }
-  hub_.connect(inbox_, options_.capture == kCaptureByApi ? "" : options_.capture, options_.step);
+  hub_.connect(inbox_, options_.nvtx, options_.capture == kCaptureByApi ? "" : options_.capture,
+               options_.step);
   log(LogLevel::kInfo, "recording to " + path());
 }
 
@@ -50,6 +51,8 @@ void Recording::attach(Backend& backend, bool cuda_is_starting) {
   if (!cuda_is_starting) hub_.window(false);
   backend.set_active(true);
   if (!cuda_is_starting) hub_.window(true);
+  // The first repeat may be what starts CUDA.
+  for (int open = open_steps_; open > 0; --open) backend.step(true);
 }
 
 void Recording::update_window() {
@@ -87,8 +90,9 @@ void Recording::watched_range(std::uint8_t which, bool begins) {
     update_window();
   };
   if (begins) capture();
-  if (Backend* backend = backend_; backend != nullptr && (which & kStepRange) != 0) {
-    backend->step(begins);
+  if ((which & kStepRange) != 0) {
+    open_steps_ += begins ? 1 : -1;
+    if (Backend* backend = backend_) backend->step(begins);
   }
   if (!begins) capture();
 }

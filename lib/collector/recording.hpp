@@ -57,6 +57,7 @@ class Recording {
   bool paused_ = false;
   bool delayed_;
   int open_captures_ = 0;
+  std::atomic<int> open_steps_{0};
   bool window_open_ = false;
   bool ever_open_ = false;
   bool exiting_ = false;

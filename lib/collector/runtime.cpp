@@ -48,12 +48,12 @@ void Runtime::after_fork_in_child() {
   guard([] {
     const Runtime& parent = *instance;
     Worker::forget_all_after_fork();
-    if (parent.recording_) reset_log_after_fork();
+    reset_log_after_fork();
     EventHub::forget_thread_after_fork();
     instance = new Runtime;
     instance->cuda_belongs_to_parent_ =
         parent.cuda_belongs_to_parent_ || parent.backend_ != nullptr;
-    if (parent.armed_ || parent.from_environment_) instance->arm();
+    if (parent.environment_asks_) instance->arm();
   });
 }
 
@@ -64,7 +64,6 @@ std::shared_ptr<Recording> Runtime::recording() {
 
 void Runtime::publish_state() {
   const std::shared_ptr<Recording> current = recording();
-  records_nvtx_ = !current || current->options().nvtx;
   mirrors_scopes_ = current ? current->options().mirror_nvtx : environment_mirrors_scopes();
   __atomic_store_n(&warpscope_active, armed_ || current || mirrors_scopes_ ? 1 : 0,
                    __ATOMIC_RELAXED);
@@ -72,7 +71,7 @@ void Runtime::publish_state() {
 
 void Runtime::arm() {
   const std::lock_guard lock(mutex_);
-  if (armed_ || from_environment_ || session_open_) return;
+  if (session_open_ || environment_asks_.exchange(true)) return;
   armed_ = true;
   hub_.await_first_event();
   publish_state();

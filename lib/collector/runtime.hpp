@@ -26,7 +26,6 @@ class Runtime final : private HubListener {
   static Runtime& get() { return instance != nullptr ? *instance : create(); }
 
   EventHub& hub() { return hub_; }
-  bool records_nvtx() const { return records_nvtx_.load(std::memory_order_relaxed); }
   bool mirrors_scopes() const { return mirrors_scopes_.load(std::memory_order_relaxed); }
 
   /// The environment asks for a recording, which begins at the first CUDA, NVTX or scope call.
@@ -67,13 +66,14 @@ class Runtime final : private HubListener {
   EventHub hub_;
   /// Orders starts and stops. Recursive, since starting may initialise CUDA, which calls us.
   std::recursive_mutex mutex_;
+  std::atomic<bool> environment_asks_{false};
+  /// It asks, and its recording has yet to begin.
   bool armed_ = false;
   bool from_environment_ = false;
   bool session_open_ = false;
   bool cuda_belongs_to_parent_ = false;
   std::string gpu_error_;
   std::atomic<Backend*> backend_{nullptr};
-  std::atomic<bool> records_nvtx_{true};
   std::atomic<bool> mirrors_scopes_{false};
   std::atomic<int> exit_handlers_{0};
 

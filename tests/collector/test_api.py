@@ -27,8 +27,10 @@ class Sessions(ApiCase):
         for n in range(1, 51):
             rows = self.json("stats", f"s{n}", "--report", "kernels,api")
             calls = {row["name"]: row["calls"] for row in rows["kernels"] + rows["api"]}
-            self.assertEqual(calls["k"], calls["cudaLaunchKernel"])
-            self.assertEqual(calls.get("node"), calls.get("cudaGraphLaunch"))
+            # Only the driver's half is seen of a call that was under way at the start.
+            self.assertEqual(calls["k"], calls["cudaLaunchKernel"] + calls.get("cuLaunchKernel", 0))
+            graphs = calls.get("cudaGraphLaunch", 0) + calls.get("cuGraphLaunch", 0)
+            self.assertEqual(calls.get("node", 0), graphs)
 
     def test_a_pause_leaves_work_out_and_keeps_what_was_running(self):
         self.said("session:s { launch:a:1:300e6 pause launch:out sleep:700 launch:out resume launch:b }")

@@ -178,7 +178,8 @@ class Sampling(FakeCase):
         moves = "unified:3:123456 unified:4:30 unified:1:4096:2 unified:2:512:2"
         script = f"launch:k:1:100e6 repeat:50 {{ {moves} sleep:2 }} sync"
         trace = self.injected(script, {"WARPSCOPE_UNIFIED_MEMORY": 1})
-        print(self.report(trace, "unified-memory"))
+        rows = self.report(trace, "unified-memory")
+        print(rows)
         self.assertIn("page-faults", [f["rule"] for f in self.json("advise", trace)["findings"]])
 
     def test_a_throttled_and_shared_gpu_is_reported(self):

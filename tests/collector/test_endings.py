@@ -117,7 +117,8 @@ class Families(FakeCase):
 
     @unittest.skipIf(SANITIZED, "a sanitiser's allocator may be locked in the child")
     def test_forking_beside_busy_threads_does_not_hang(self):
-        script = "beside:2 { do { push:r pop sleep:1 } repeat:20 { fork { push:child pop } } wait }"
+        # The mark comes first because NVTX itself hangs in a child forked during its start-up.
+        script = "mark beside:2 { do { push:r pop } repeat:20 { fork { push:child pop } } wait }"
         self.assertEqual(self.counts(self.trace_of(script), "ranges")["child"], 20)
 
     def test_exec_starts_a_new_recording_in_the_same_file(self):

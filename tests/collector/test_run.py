@@ -25,8 +25,9 @@ class Run(FakeCase):
         name = "_Z" + str(300) + "k" * 300 + "v"
         self.trace_of(f"launch:{name}:1:2e6 copy:1024 sync", env={"COLUMNS": 80})
         self.assertEqual(self.ran.stdout, "")
-        self.assertIn("2.00 ms", self.ran.stderr)
-        self.assertLessEqual(max(len(line) for line in self.ran.stderr.splitlines() if "kkk" in line), 80)
+        row = next(line for line in self.ran.stderr.splitlines() if "100.0%" in line)
+        self.assertRegex(row, r"2\.00 ms.*kkk")
+        self.assertLessEqual(len(row), 80)
 
     def test_quiet_prints_nothing(self):
         self.trace_of("launch", "--quiet")

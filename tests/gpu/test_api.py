@@ -32,10 +32,13 @@ class Sessions(GpuCase):
             report = self.json("stats", f"s{number}.wstrace", "--report", "kernels,api")
             kernels = {"graph" in row["name"]: row["calls"] for row in report["kernels"]}
             calls = {row["name"]: row["calls"] for row in report["api"]}
-            self.assertGreaterEqual(calls["cudaLaunchKernel"], 4 * 2 * 5)
+            # Only the driver's half is seen of a call that was under way at the start.
+            launches = calls["cudaLaunchKernel"] + calls.get("cuLaunchKernel", 0)
+            graphs = calls["cudaGraphLaunch"] + calls.get("cuGraphLaunch", 0)
+            self.assertGreaterEqual(launches, 4 * 2 * 5)
             self.assertEqual(
                 (kernels[False], kernels[True]),
-                (calls["cudaLaunchKernel"], 3 * calls["cudaGraphLaunch"]),
+                (launches, 3 * graphs),
                 f"session {number}",
             )
 

@@ -61,17 +61,15 @@ std::uint32_t domain_of(nvtxDomainHandle_t handle) {
 
 EventHub& hub() { return Runtime::get().hub(); }
 
-bool wanted(nvtxDomainHandle_t domain) {
-  return domain_of(domain) != kIgnoredDomain && Runtime::get().records_nvtx();
-}
+bool wanted(nvtxDomainHandle_t domain) { return domain_of(domain) != kIgnoredDomain; }
 
 // `Message` is a string, a wide string or NVTX's attributes.
 template <class Message>
 int push_in(nvtxDomainHandle_t domain, const Message* message) {
-  if (domain_of(domain) == kIgnoredDomain) return 0;
+  if (!wanted(domain)) return 0;
   return guard([&] {
     return describe(message, [&](std::string_view name, RangeStyle style) {
-      return hub().push(domain_of(domain), name, style, wanted(domain));
+      return hub().push(domain_of(domain), name, style);
     });
   });
 }

@@ -57,6 +57,17 @@ PathId GpuRecords::path_of(const GpuWork& work, const Launch* launch) {
   return path;
 }
 
+bool GpuRecords::wanted(const Launch* launch, std::uint64_t correlation,
+                        std::int64_t start_ns) const {
+  if (launch != nullptr) return !launch->outside;
+  // A call that was under way when tracing came on leaves a record, but was never announced.
+  constexpr std::uint64_t kMostCallsUnderWay = 1000;
+  const std::uint64_t first = timeline_.first_in_window;
+  const bool began_before = timeline_.opened_late && correlation != 0 && correlation < first &&
+                            first - correlation < kMostCallsUnderWay;
+  return !began_before && timeline_.window.touched_since(start_ns);
+}
+
 bool GpuRecords::place(GpuWork& work, const Launch* launch) {
   if (convert(work)) {
     work.flags &= ~std::uint32_t{GpuWork::kUnfinished};
@@ -64,9 +75,7 @@ bool GpuRecords::place(GpuWork& work, const Launch* launch) {
     work.flags |= GpuWork::kUntimed;
     if (launch != nullptr) work.start_ns = launch->time_ns;
   }
-  if (launch != nullptr ? launch->outside : !timeline_.window.touched_since(work.start_ns)) {
-    return false;
-  }
+  if (!wanted(launch, work.correlation, work.start_ns)) return false;
   output_.make_room();
   work.path = path_of(work, launch);
   if (launch != nullptr && launch->inferred) work.flags |= GpuWork::kInferred;
@@ -122,8 +131,7 @@ void GpuRecords::memory(MemoryRecord record) {
   Launch* launch = find_launch(record.correlation);
   if (launch != nullptr && launch->kind == Submission::kOther) launch->answered = true;
   if (!convert(record) && launch != nullptr) record.start_ns = launch->time_ns;
-  if (launch != nullptr ? launch->outside : !timeline_.window.touched_since(record.start_ns))
-    return;
+  if (!wanted(launch, record.correlation, record.start_ns)) return;
   output_.make_room();
   if (launch != nullptr) record.path = intern(launch->path, output_);
   output_.batch().memory.push_back(record);

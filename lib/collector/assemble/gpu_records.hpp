@@ -31,6 +31,7 @@ class GpuRecords final : public RecordOutput {
   /// Moves the span onto the trace's time. False, leaving it empty, if its times cannot be true.
   bool convert(Span& span) const;
   Launch* find_launch(std::uint64_t& correlation);
+  bool wanted(const Launch* launch, std::uint64_t correlation, std::int64_t start_ns) const;
   /// Fills in time, path and flags. False if the record is not wanted.
   bool place(GpuWork& work, const Launch* launch);
   PathId path_of(const GpuWork& work, const Launch* launch);

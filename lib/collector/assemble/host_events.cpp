@@ -81,6 +81,8 @@ void HostEvents::handle(Thread& thread, const Event& event) {
     case EventType::kDisturb:
       return timeline_.disturbance.set(event.value != 0, now_ns);
     case EventType::kWindow:
+      if (event.value != 0) timeline_.first_in_window = 0;
+      timeline_.opened_late = thread.ranges.thread != 0;
       return timeline_.window.set(event.value != 0, now_ns);
     case EventType::kDisturbWork:
       if (Launch* launch = timeline_.launches.find(timeline_.launches.widen(event.value))) {
@@ -98,7 +100,10 @@ void HostEvents::handle(Thread& thread, const Event& event) {
 void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns) {
   const auto [path, inferred] = ranges_.attribute(thread.ranges, main_thread_);
   thread.submitting = timeline_.window.on();
-  timeline_.launches.add({.correlation = timeline_.launches.widen(event.value),
+  const std::uint64_t correlation = timeline_.launches.widen(event.value);
+  std::uint64_t& first = timeline_.first_in_window;
+  if (thread.submitting && (first == 0 || correlation < first)) first = correlation;
+  timeline_.launches.add({.correlation = correlation,
                           .time_ns = now_ns,
                           .path = path,
                           .kind = event.as<Submission>(),

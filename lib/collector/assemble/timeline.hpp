@@ -17,6 +17,10 @@ struct Timeline {
   Intervals window;
   Intervals disturbance;
   LaunchTable launches;
+  /// The lowest correlation id submitted since the window  last opened, or 0.
+  std::uint64_t first_in_window = 0;
+  /// Whether CUDA calls may have been under way at that moment, as they are not when CUDA starts.
+  bool opened_late = false;
   GraphPaths graph_paths;
   NameCache names;
 

@@ -48,7 +48,10 @@ struct EventHub::ThreadState {
   std::shared_ptr<ThreadLog> log;
   const std::string* capture = nullptr;
   const std::string* step = nullptr;
+  bool nvtx = true;
   std::vector<OpenRange> open;
+
+  bool logs(std::uint32_t domain) const { return log && (nvtx || domain == kScopeDomain); }
 
   std::uint8_t watched(std::string_view name) const {
     return (capture != nullptr && *capture == name ? kCaptureRange : 0) |
@@ -80,18 +83,20 @@ struct EventHub::ThreadState {
 
 thread_local EventHub::ThreadState* EventHub::current_thread = nullptr;
 
-EventHub::EventHub(HubListener& listener) : listener_(listener), epoch_(++last_epoch) {}
+EventHub::EventHub(HubListener& listener) : listener_(listener), epoch_(++last_epoch) {
+  ThreadState::key();
+}
 
-void EventHub::connect(std::shared_ptr<Inbox> inbox, const std::string& capture,
+void EventHub::connect(std::shared_ptr<Inbox> inbox, bool nvtx, const std::string& capture,
                        const std::string& step) {
   const std::lock_guard lock(mutex_);
-  connection_ = {std::move(inbox), capture.empty() ? nullptr : register_string(capture),
+  connection_ = {std::move(inbox), nvtx, capture.empty() ? nullptr : register_string(capture),
                  step.empty() ? nullptr : register_string(step)};
   epoch_ = ++last_epoch;
   awaits_first_event_ = false;
 }
 
-void EventHub::disconnect() { connect(nullptr, "", ""); }
+void EventHub::disconnect() { connect(nullptr, true, "", ""); }
 
 void EventHub::await_first_event() {
   awaits_first_event_ = true;
@@ -128,6 +133,7 @@ EventHub::ThreadState& EventHub::refresh_thread_state() {
   if (state.epoch != epoch_) {
     const auto thread_id = static_cast<std::uint32_t>(gettid());
     state.log = connection_.inbox ? connection_.inbox->open_log(thread_id) : nullptr;
+    state.nvtx = connection_.nvtx;
     state.capture = connection_.capture;
     state.step = connection_.step;
     state.epoch = epoch_;
@@ -145,13 +151,13 @@ bool EventHub::append(IfFull policy, const Arguments&... arguments) {
   return log == nullptr || log->append(policy, arguments...);
 }
 
-int EventHub::push(std::uint32_t domain, std::string_view name, RangeStyle style, bool record) {
+int EventHub::push(std::uint32_t domain, std::string_view name, RangeStyle style) {
   ThreadState& state = thread_state();
   const ThreadState::OpenRange* outer = state.innermost(domain);
   ThreadState::OpenRange range{domain, state.epoch, outer != nullptr ? outer->depth + 1 : 0,
                                state.watched(name), false};
   if (range.watched != 0) listener_.on_watched_range(range.watched, true);
-  if (state.log && record) {
+  if (state.logs(domain)) {
     if (state.open.size() >= kMaxOpenRanges) {
       lose(kLostToDepth, 1, 0);
     } else {
@@ -169,7 +175,8 @@ int EventHub::pop(std::uint32_t domain) {
   ThreadState::OpenRange* found = state.innermost(domain);
   if (found == nullptr) return -1;
   const ThreadState::OpenRange range = *found;
-  state.open.erase(state.open.begin() + (found - state.open.data()));
+  std::copy(found + 1, state.open.data() + state.open.size(), found);
+  state.open.pop_back();
   if (range.epoch == state.epoch) {
     if (range.logged) state.log->append(IfFull::kKeep, EventType::kPop, domain);
     if (range.watched != 0) listener_.on_watched_range(range.watched, false);
@@ -178,7 +185,8 @@ int EventHub::pop(std::uint32_t domain) {
 }
 
 void EventHub::mark(std::uint32_t domain, std::string_view name, RangeStyle style) {
-  if (!append(IfFull::kDrop, EventType::kMark, domain, style, name.substr(0, kMaxNameBytes))) {
+  if (thread_state().logs(domain) &&
+      !append(IfFull::kDrop, EventType::kMark, domain, style, name.substr(0, kMaxNameBytes))) {
     current_thread->log->count_drop();
   }
 }
@@ -189,7 +197,7 @@ std::uint64_t EventHub::start_range(std::uint32_t domain, std::string_view name,
   const std::uint64_t id =
       ++started_ranges_ << kSerialShift | (state.epoch & kEpochMask) << kEpochShift | watched;
   if (watched != 0) listener_.on_watched_range(watched, true);
-  if (!state.log) return id;
+  if (!state.logs(domain)) return id;
   if (state.log->append(IfFull::kDrop, EventType::kStart, domain,
                         StartedRange{style, id | kLoggedBit}, name.substr(0, kMaxNameBytes))) {
     return id | kLoggedBit;

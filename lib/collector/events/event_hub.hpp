@@ -32,14 +32,15 @@ class EventHub final : public EventSink {
  public:
   explicit EventHub(HubListener& listener);
 
-  /// `capture` and `step` name the ranges to watch, or are empty.
-  void connect(std::shared_ptr<Inbox> inbox, const std::string& capture, const std::string& step);
+  /// Without `nvtx`, only scopes are logged. `capture` and `step` name the ranges to watch, or are
+  /// empty.
+  void connect(std::shared_ptr<Inbox> inbox, bool nvtx, const std::string& capture,
+               const std::string& step);
   void disconnect();
   void await_first_event();
 
   /// Both return the range's depth within its domain, from 0; pop gives -1 if none is open.
-  /// `record` false only keeps the count.
-  int push(std::uint32_t domain, std::string_view name, RangeStyle style, bool record = true);
+  int push(std::uint32_t domain, std::string_view name, RangeStyle style);
   int pop(std::uint32_t domain);
   void mark(std::uint32_t domain, std::string_view name, RangeStyle style);
   std::uint64_t start_range(std::uint32_t domain, std::string_view name, RangeStyle style);
@@ -68,6 +69,7 @@ class EventHub final : public EventSink {
   struct ThreadState;
   struct Connection {
     std::shared_ptr<Inbox> inbox;
+    bool nvtx = true;
     const std::string* capture = nullptr;
     const std::string* step = nullptr;
   };

@@ -25,18 +25,18 @@ class Inbox {
     std::uint64_t lost_kernels = 0;
   };
 
-  explicit Inbox(std::size_t limit_bytes) : budget_(std::make_shared<MemoryBudget>(limit_bytes)) {}
+  explicit Inbox(std::size_t limit_bytes) : pool_(std::make_shared<BlockPool>(limit_bytes)) {}
 
-  const std::shared_ptr<MemoryBudget>& budget() const { return budget_; }
+  const std::shared_ptr<MemoryBudget>& budget() const { return pool_->budget; }
 
   std::shared_ptr<ThreadLog> open_log(std::uint32_t thread_id) {
-    auto log = std::make_shared<ThreadLog>(thread_id, budget_);
+    auto log = std::make_shared<ThreadLog>(thread_id, pool_);
     const std::lock_guard lock(mutex_);
     return new_logs_.emplace_back(std::move(log));
   }
 
   void post(std::function<void(RecordOutput&)> write, std::size_t records, std::size_t bytes) {
-    if (bytes != 0 && !budget_->take(bytes)) return lose(kLostToBufferLimit, records, 0);
+    if (bytes != 0 && !budget()->take(bytes)) return lose(kLostToBufferLimit, records, 0);
     const std::lock_guard lock(mutex_);
     waiting_.posts.push_back({std::move(write), bytes});
   }
@@ -66,7 +66,7 @@ class Inbox {
  private:
   static constexpr std::size_t kMaxWaitingNotes = 1000;
 
-  const std::shared_ptr<MemoryBudget> budget_;
+  const std::shared_ptr<BlockPool> pool_;
   std::mutex mutex_;
   Delivery waiting_;
   std::vector<std::shared_ptr<ThreadLog>> new_logs_;

@@ -8,40 +8,40 @@ namespace {
 
 /// A thread starts small, since there may be thousands that log next to nothing.
 constexpr std::size_t kFirstBlockBytes = 512;
-constexpr std::size_t kBlockBytes = 16U << 10;
 
 }  // namespace
 
-ThreadLog::ThreadLog(std::uint32_t thread_id, std::shared_ptr<MemoryBudget> budget)
+ThreadLog::ThreadLog(std::uint32_t thread_id, std::shared_ptr<BlockPool> pool)
     : thread_id_(thread_id),
-      budget_(std::move(budget)),
+      pool_(std::move(pool)),
       tail_(new_block(kFirstBlockBytes)),
       head_(tail_) {
-  budget_->take_regardless(kFirstBlockBytes);
+  pool_->budget->take_regardless(kFirstBlockBytes);
 }
 
 ThreadLog::~ThreadLog() {
   while (head_ != nullptr) delete_block(std::exchange(head_, head_->next.load()));
 }
 
-ThreadLog::Block* ThreadLog::new_block(std::size_t capacity) {
-  return new (::operator new(sizeof(Block) + capacity)) Block{.capacity = capacity};
+ThreadLog::Block* ThreadLog::new_block(std::size_t size) {
+  return new (pool_->allocate(size).release()) Block{.capacity = size - sizeof(Block)};
 }
 
 void ThreadLog::delete_block(Block* block) {
-  budget_->give_back(block->capacity);
-  ::operator delete(block);
+  const std::size_t size = sizeof(Block) + block->capacity;
+  pool_->release(BlockPool::Memory(reinterpret_cast<char*>(block)), size);
 }
 
 bool ThreadLog::grow(IfFull policy, std::size_t stride) {
-  std::size_t capacity = std::max(stride, std::min(kBlockBytes, tail_->capacity * 4));
-  if (!budget_->take(capacity)) {
+  const std::size_t needed = sizeof(Block) + stride;
+  std::size_t size = std::max(needed, std::min(BlockPool::kUsualBytes, tail_->capacity * 4));
+  if (!pool_->budget->take(size)) {
     if (policy == IfFull::kDrop) return false;
     // No more than it needs, or the events that follow would get past the cap as well.
-    capacity = stride;
-    budget_->take_regardless(capacity);
+    size = needed;
+    pool_->budget->take_regardless(size);
   }
-  Block* block = new_block(capacity);
+  Block* block = new_block(size);
   tail_->next.store(block, std::memory_order_release);
   tail_ = block;
   written_ = 0;

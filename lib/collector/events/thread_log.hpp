@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 
+#include "collector/events/block_pool.hpp"
 #include "collector/events/event.hpp"
-#include "model/memory_budget.hpp"
 #include "model/ticks.hpp"
 
 namespace warpscope::collector {
@@ -21,7 +21,7 @@ enum class IfFull {
 /// lock, except once for each 16 KB block.
 class ThreadLog {
  public:
-  ThreadLog(std::uint32_t thread_id, std::shared_ptr<MemoryBudget> budget);
+  ThreadLog(std::uint32_t thread_id, std::shared_ptr<BlockPool> pool);
   ~ThreadLog();
   ThreadLog(const ThreadLog&) = delete;
   ThreadLog& operator=(const ThreadLog&) = delete;
@@ -66,18 +66,21 @@ class ThreadLog {
                    static_cast<std::uint32_t>(type)};
     if (size != 0) std::memcpy(at + sizeof(Event), payload, size);
     if (!text.empty()) std::memcpy(at + sizeof(Event) + size, text.data(), text.size());
+    // The writer's core read this memory last, so ask for it back before it is needed.
+    __builtin_prefetch(at + 256, 1);
     written_ += stride;
     tail_->used.store(written_, std::memory_order_release);
     return true;
   }
 
-  static Block* new_block(std::size_t capacity);
+  /// `size` includes the Block itself.
+  Block* new_block(std::size_t size);
   void delete_block(Block* block);
   bool grow(IfFull policy, std::size_t stride);
   bool refill();
 
   const std::uint32_t thread_id_;
-  const std::shared_ptr<MemoryBudget> budget_;
+  const std::shared_ptr<BlockPool> pool_;
   std::atomic<std::uint64_t> dropped_{0};
   Block* tail_;
   std::size_t written_ = 0;

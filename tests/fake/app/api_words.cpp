@@ -4,6 +4,7 @@
 #include <optional>
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 #include "fake/app/script.hpp"
 
@@ -55,8 +56,9 @@ void measure(const Step& step) {
     options.kernel_replay = step.text(1) == "once";
     if (step.text(1) == "reset") options.reset = [] { say("reset"); };
     const auto region = [&, run = 0]() mutable {
-      loop_counter = ++run;
+      const std::int64_t outer = std::exchange(loop_counter, ++run);
       step.run_block();
+      loop_counter = outer;
     };
     const auto result = warpscope::measure({step.text(0)}, std::function(region), options);
     say("runs " + std::to_string(result.runs));

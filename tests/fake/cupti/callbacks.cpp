@@ -44,6 +44,7 @@ struct Subscriber final : Tool {
   }
 };
 
+const Tool& kWatchesFromTheStart = the<Subscriber>();
 std::atomic<bool> finalized{false};
 
 }  // namespace
