@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/metric_values.hpp"
@@ -129,8 +130,7 @@ void add_durations(const analysis::Selection& selection, Measures& measures) {
 }
 
 void add_wholes(const analysis::Selection& selection, Measures& measures) {
-  const analysis::Summaries summaries =
-      analysis::summarize(selection, kKernels | kCopies | kRanges);
+  const analysis::Summaries summaries = analysis::summarize(selection);
   for (const analysis::RangeSummary& range : summaries.ranges) {
     const analysis::LaunchedWork& work = range.work;
     if (range.calls == 0 || work.kernels + work.copies == 0) continue;
@@ -142,8 +142,11 @@ void add_wholes(const analysis::Selection& selection, Measures& measures) {
                              static_cast<double>(range.calls)};
     }
   }
-  // Collecting counters stretches both of the following, and a filter does not apply to them.
-  if ((selection.trace().kinds() & kMeasurements) != 0 || !selection.filter().empty()) return;
+  // Measuring stretches both of the following, and a filter does not apply to them.
+  if (summaries.last_disturbance_ns || !selection.filter().empty()) return;
+  if (std::ranges::any_of(summaries.kernels,
+                          [](auto& kernel) { return kernel.ns.count() < kernel.calls; }))
+    return;
   std::int64_t span_ns = 0;
   for (const analysis::GpuBusy& gpu : summaries.gpus)
     span_ns = std::max(span_ns, gpu.busy.extent_ns());

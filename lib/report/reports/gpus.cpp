@@ -66,7 +66,9 @@ Table gaps_report(Reports& reports) {
                                               {"cause", "Cause", Type::kText, Show::kData},
                                               {"range", "Range", Type::kText, Show::kData},
                                               {"name", "Busy, or idle while the host was"}},
-      .notes = {"Between work leaves out the time before the GPU's first work and after its last."},
+      .notes =
+          {"Between work leaves out the time before the GPU's first work and after its last. The "
+           "driver starts before any call can be recorded, so that time counts as own code."},
       .if_empty = "none: no GPU work was recorded"};
   if ((reports.trace().kinds() & kCalls) == 0) {
     table.notes.emplace_back(

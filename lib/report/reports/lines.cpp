@@ -22,13 +22,13 @@ constexpr std::pair<std::string_view, std::string_view> kPlainWords[] = {
     {"long_scoreboard", "waiting for global memory"},
     {"math_pipe_throttle", "arithmetic unit busy"},
     {"membar", "waiting at a memory fence"},
-    {"mio_throttle", "shared memory queue full"},
+    {"mio_throttle", "on-chip queue full"},
     {"misc", "stalled for other reasons"},
     {"no_instruction", "fetching instructions"},
     {"no_instructions", "fetching instructions"},
     {"not_selected", "ready, awaiting its turn"},
     {"selected", "executing"},
-    {"short_scoreboard", "waiting for shared memory"},
+    {"short_scoreboard", "waiting for on-chip data"},
     {"sleeping", "sleeping"},
     {"tex_throttle", "texture queue full"},
     {"wait", "waiting for a result"},
@@ -100,6 +100,11 @@ Table lines_report(Reports& reports) {
   table.columns.back().show = shown_if(any_source);
   table.notes = {
       "A warp stalls at the first use of a value, so the cause may be a load on an earlier line."};
+  if (std::ranges::any_of(rows, [&](const Row& row) {
+        return row[table.column("reason")].text()->find("on-chip") != std::string::npos;
+      })) {
+    table.notes[0] += " On-chip means shared memory, special functions and special registers.";
+  }
   if (lacks_lines) {
     table.notes.emplace_back(
         "Code without line information shows instruction offsets. Compile it with -lineinfo to see "
