@@ -29,7 +29,7 @@ function(warpscope_pkg_config name description libs)
 endfunction()
 
 warpscope_pkg_config(warpscope-trace "A reader for Warpscope's traces" -lwarpscope_trace)
-if(TARGET warpscope)
+if(WARPSCOPE_COLLECTOR)
   warpscope_pkg_config(warpscope "${PROJECT_DESCRIPTION}"
     "-Wl,-u,warpscope_version,--push-state,--no-as-needed -lwarpscope -Wl,--pop-state")
 endif()

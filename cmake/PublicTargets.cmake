@@ -15,7 +15,7 @@ set_target_properties(warpscope_cli PROPERTIES EXPORT_NAME cli)
 warpscope_publish(warpscope_trace trace)
 target_compile_features(warpscope_trace INTERFACE cxx_std_17)
 
-if(TARGET warpscope)
+if(WARPSCOPE_COLLECTOR)
   warpscope_publish(warpscope warpscope)
   # A program that only links the library calls nothing in it, and the linker would drop it.
   set(keep -u warpscope_version
