@@ -141,7 +141,7 @@ TEST_CASE("many small copies cost their time and the pauses between them") {
   }
   const Advised advised(trace);
   REQUIRE(advised.rules == Rules{"small-copies"});
-  CHECK(advised.saving_ns() == 1000 * 2 * kUs + 999 * 8 * kUs - 1000 * 630 / 63);
+  CHECK(advised.saving_ns() == 1000 * 2 * kUs + 999 * 8 * kUs - 1000 * 630 / 63.0);
 }
 
 TEST_CASE("copies and kernels in turn could hide the shorter of the two") {
