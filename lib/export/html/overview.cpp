@@ -1,10 +1,12 @@
 #include "export/html/overview.hpp"
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 #include <set>
 
 #include "advice/advice.hpp"
+#include "analysis/gaps.hpp"
 #include "export/html/kernel_pages.hpp"
 #include "export/html/table_json.hpp"
 #include "export/json_text.hpp"
@@ -158,6 +160,11 @@ std::string overview_json(const analysis::Selection& selection, std::vector<std:
     remarks.push_back(
         "Only " + report::counted(kMaxSectionKernels, "kernel") +
         " have their sections here. `warpscope stats --report sections` has them all.");
+  }
+  if (std::ranges::any_of(selection.trace().processes(), analysis::is_partial)) {
+    remarks.emplace_back(
+        "Only part of the run was recorded, so the GPU may have been busy where the timeline is "
+        "empty.");
   }
   advice::Advice advice;
   if (selection.filter().empty()) {
