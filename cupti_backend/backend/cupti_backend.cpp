@@ -126,7 +126,7 @@ class CuptiBackend final : public Backend, private Lifecycle {
   void release_probe_setup() override {
     if (probing_) throw Misuse("a measurement is under way");
     counters_.release(nullptr);
-    tracer_.set_lingering(false);
+    tracer_.leave_if_idle();
   }
 
  private:

@@ -19,7 +19,12 @@ void Tracer::apply() {
   const OwnCalls own_calls;
   const bool tracing = active_ || probing_ || ticks_since_pause_ >= 0;
   if (!tracing && subscription_ && subscription_->tracing()) subscription_->stop_tracing();
-  if (!recording_ && !probing_ && !lingering_) return subscription_.reset();
+  callbacks.tracing = tracing;
+  if (!recording_ && !probing_ && !lingering_) {
+    // Leaving has the same trap as switching a callback off: see Subscription::stop_tracing().
+    if (callbacks.only_this_thread_calls()) subscription_.reset();
+    return;
+  }
   if (!subscription_) {
     if (apis_.driver.empty()) {
       apis_.runtime = load_api_table(cuda_.cupti, CUPTI_CB_DOMAIN_RUNTIME_API);
@@ -60,7 +65,7 @@ void Tracer::set_recording_active(bool active) {
   try {
     apply();
   } catch (const Failure&) {
-    active_ = false;
+    callbacks.tracing = active_ = false;
     throw;
   }
   callbacks.recording_active = active;
@@ -85,6 +90,13 @@ void Tracer::set_lingering(bool lingering) {
   const std::lock_guard lock(mutex_);
   lingering_ = lingering && subscription_;
   apply();
+}
+
+void Tracer::leave_if_idle() {
+  const std::lock_guard lock(mutex_);
+  lingering_ = false;
+  const OwnCalls own_calls;
+  if (!dead_ && !recording_ && !probing_) subscription_.reset();
 }
 
 void Tracer::on_driver_ready() {

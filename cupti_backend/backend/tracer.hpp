@@ -31,6 +31,8 @@ class Tracer {
   void detach_recording(Deadline deadline);
   /// Stays subscribed with nothing to trace, to hear when a context ends.
   void set_lingering(bool lingering);
+  /// Frees CUPTI for other tools. No other thread may be inside a CUDA call.
+  void leave_if_idle();
   void on_driver_ready();
   /// CUPTI has shut itself down, and any further call would start it again.
   void on_fatal_error() { dead_ = true; }

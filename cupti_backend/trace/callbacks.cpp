@@ -65,6 +65,10 @@ void Callbacks::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callback
   }
 }
 
+bool Callbacks::only_this_thread_calls() const {
+  return calling_threads_ == (thread_calls.counted ? 1 : 0);
+}
+
 void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
   const std::vector<ApiInfo>& table = driver ? apis_.driver : apis_.runtime;
   if (thread_calls.ours || id >= table.size()) return;
@@ -77,6 +81,8 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
 void Callbacks::enter(bool driver, std::uint32_t id, const ApiInfo& api,
                       const CUpti_CallbackData& data) {
   ThreadCalls& calls = thread_calls;
+  if (!std::exchange(calls.counted, true)) ++calling_threads_;
+  if (!tracing.load(std::memory_order_relaxed) && !api.always_watched()) return;
   // The driver calls that serve a runtime call share its correlation id.
   const auto within = [&](const ThreadCalls::Open& outer) {
     return outer.callback != 0 && outer.correlation == data.correlationId;

@@ -33,6 +33,11 @@ class Callbacks {
   static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                        const void* data);
 
+  /// Whether no thread but this one has been seen in a CUDA call, so that none is in one now.
+  bool only_this_thread_calls() const;
+
+  /// Without it, only the calls that matter while paused are followed.
+  std::atomic<bool> tracing{false};
   std::atomic<ApiLevel> level{ApiLevel::kNone};
   /// Whether the recording's observer hears of launches.
   std::atomic<bool> recording_active{false};
@@ -63,6 +68,7 @@ class Callbacks {
   const ApiTables& apis_;
   Lifecycle& lifecycle_;
   std::atomic<int> captures_{0};
+  std::atomic<int> calling_threads_{0};
 };
 
 }  // namespace warpscope::cupti

@@ -21,8 +21,8 @@ Subscription::Subscription(Cuda& cuda, const ApiTables& apis, ActivityBuffers& b
   // the buffers and no error is raised.
   cupti.check(cupti.Subscribe(&handle_, callback, user_data), "attach to CUDA");
   try {
-    // With its timestamps in host memory CUPTI adds less to a launch, and does not crash in long
-    // graph runs before 13.0 Update 1. A version that refuses still works.
+    // With its timestamps in device memory, CUPTI can crash in long graph runs before 13.0
+    // Update 1. Host memory costs no more. A version that refuses still works.
     std::uint8_t pinned = 1;
     std::size_t size = sizeof pinned;
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size, &pinned);
@@ -51,8 +51,8 @@ void Subscription::watch(CUpti_CallbackDomain domain, std::uint32_t id) {
   cuda_.cupti.check(cuda_.cupti.EnableCallback(1, handle_, domain, id), "watch CUDA's calls");
 }
 
-void Subscription::watch_while_tracing(CUpti_CallbackDomain domain,
-                                       const std::vector<ApiInfo>& table, ApiLevel level) {
+void Subscription::watch_calls(CUpti_CallbackDomain domain, const std::vector<ApiInfo>& table,
+                               ApiLevel level) {
   for (std::uint32_t id = 0; id < table.size(); ++id) {
     const ApiInfo& api = table[id];
     // Submissions at every level: they tie work to ranges, and show when a record is missing.
@@ -60,7 +60,6 @@ void Subscription::watch_while_tracing(CUpti_CallbackDomain domain,
                         (level == ApiLevel::kWork && api.role == ApiRole::kWork);
     if (api.name.empty() || api.always_watched() || !wanted) continue;
     watch(domain, id);
-    tracing_callbacks_.emplace_back(domain, id);
   }
 }
 
@@ -72,8 +71,11 @@ void Subscription::enable(CUpti_ActivityKind kind, const char* what) {
 void Subscription::start_tracing(const TraceSelection& selection) {
   if (std::exchange(tracing_, true)) return;
   try {
-    watch_while_tracing(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, selection.api);
-    watch_while_tracing(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
+    if (watched_level_ < selection.api) {
+      watch_calls(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, selection.api);
+      watch_calls(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
+      watched_level_ = selection.api;
+    }
     // Never the SYNCHRONIZATION kind: it takes every trivial call off the driver's fast path,
     // which doubles the cost of tracing. Measure any further kind before adding it here.
     cuda_.kernel_tracing.start();
@@ -117,12 +119,8 @@ void Subscription::trace_unified_memory() {
 }
 
 void Subscription::stop_tracing() {
-  // Kinds before callbacks, so that no record is made without its correlation id.
   cuda_.kernel_tracing.stop();
   for (const auto kind : std::exchange(kinds_, {})) cuda_.cupti.ActivityDisable(kind);
-  for (const auto& [domain, id] : std::exchange(tracing_callbacks_, {})) {
-    cuda_.cupti.EnableCallback(0, handle_, domain, id);
-  }
   tracing_ = unified_memory_ = false;
 }
 

@@ -21,8 +21,8 @@ struct ApiTables {
   std::vector<ApiInfo> driver;
 };
 
-/// Our claim on CUPTI. Each switch that is turned on records how to turn it off, so a failure half
-/// way leaves nothing behind. For one thread at a time.
+/// Our claim on CUPTI. Each kind of record that is turned on is noted, so a failure half way
+/// leaves none behind. For one thread at a time.
 ///
 /// API calls are timed in callbacks rather than taken from CUPTI's API records. That costs the
 /// same, and avoids two traps: those records cannot be switched on again by id once their kind has
@@ -41,12 +41,13 @@ class Subscription {
   void start_tracing(const TraceSelection& selection);
   /// Needs an initialised driver. A failure is only noted.
   void trace_unified_memory();
+  /// Callbacks stay on. Switching one off while another thread is inside that call leaves CUPTI
+  /// 13.0 giving the thread the same correlation id for ever, and they cost next to nothing.
   void stop_tracing();
 
  private:
   void watch(CUpti_CallbackDomain domain, std::uint32_t id);
-  void watch_while_tracing(CUpti_CallbackDomain domain, const std::vector<ApiInfo>& table,
-                           ApiLevel level);
+  void watch_calls(CUpti_CallbackDomain domain, const std::vector<ApiInfo>& table, ApiLevel level);
   void enable(CUpti_ActivityKind kind, const char* what);
 
   Cuda& cuda_;
@@ -54,7 +55,7 @@ class Subscription {
   CUpti_SubscriberHandle handle_ = nullptr;
   bool tracing_ = false;
   bool unified_memory_ = false;
-  std::vector<std::pair<CUpti_CallbackDomain, std::uint32_t>> tracing_callbacks_;
+  std::optional<ApiLevel> watched_level_;
   std::vector<CUpti_ActivityKind> kinds_;
 };
 

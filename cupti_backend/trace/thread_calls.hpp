@@ -22,6 +22,7 @@ struct ThreadCalls {
   Turn* turn = nullptr;
   std::uint16_t flags = 0;  ///< CallRecord::Flag, gathered during the outermost call
   bool ours = false;
+  bool counted = false;
   bool runs_exit_handlers = false;
 };
 

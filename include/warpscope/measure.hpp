@@ -147,7 +147,8 @@ Measurement measure(Region&& region, const MeasureOptions& options = {}) {
   return measure(std::vector<std::string>(), region, options);
 }
 
-/// measure() keeps the GPU's counters for its next call. This frees them for other tools.
+/// measure() keeps the GPU's counters for its next call, and a program with several CUDA threads
+/// stays attached to CUPTI. This frees both for other tools. No other thread may be in a CUDA call.
 inline void release_counters() { detail::check(warpscope_measure_release()); }
 
 }  // namespace warpscope

@@ -158,7 +158,8 @@ WARPSCOPE_API warpscope_status warpscope_measure_result(warpscope_measure* measu
                                                         const warpscope_result** result);
 /* At any point, even within a run. Null is allowed. */
 WARPSCOPE_API void warpscope_measure_destroy(warpscope_measure* measure);
-/* Gives up the counters and CUPTI, which are kept for the next measurement. */
+/* Gives up the counters and CUPTI, which may be kept after a measurement or a session. No other
+ * thread may be inside a CUDA call. */
 WARPSCOPE_API warpscope_status warpscope_measure_release(void);
 
 #ifdef __cplusplus

@@ -64,6 +64,10 @@ class Sessions(ApiCase):
     def test_afterwards_cupti_is_free_for_another_tool(self):
         self.assertEqual(self.said("session:s { launch } other-subscribes"), ["subscribe 0"])
 
+    def test_with_several_cuda_threads_cupti_is_kept_until_it_is_released(self):
+        script = "session:s { threads:2 { launch } } other-subscribes release other-subscribes"
+        self.assertEqual(self.said(script), ["subscribe 39", "subscribe 0"])
+
     def test_another_tools_buffer_is_neither_read_nor_freed(self):
         self.said("other-takes-buffers launch:theirs session:s { launch sleep:1 }")
         self.assertIn("profiler", self.warnings("s"))

@@ -179,7 +179,10 @@ class Sampling(FakeCase):
         script = f"launch:k:1:100e6 repeat:50 {{ {moves} sleep:2 }} sync"
         trace = self.injected(script, {"WARPSCOPE_UNIFIED_MEMORY": 1})
         rows = self.report(trace, "unified-memory")
-        print(rows)
+        self.assertEqual(
+            {row["name"]: row["faults"] or row["bytes"] for row in rows},
+            {"CPU faults": 50, "GPU faults": 50 * 30, "HtoD": 50 * 4096, "DtoH": 50 * 512},
+        )
         self.assertIn("page-faults", [f["rule"] for f in self.json("advise", trace)["findings"]])
 
     def test_a_throttled_and_shared_gpu_is_reported(self):

@@ -82,7 +82,8 @@ class Endings(GpuCase):
 class Processes(GpuCase):
     def workers_of(self, trace):
         self.assertEqual(self.by_name(trace, "kernels")["worker_kernel"]["calls"], 2 * 3)
-        processes = self.info(trace)["processes"]
+        # A launcher may start CUDA too, to look at the machine.
+        processes = [p for p in self.info(trace)["processes"] if p["records"] > 0]
         self.assertEqual(len({process["pid"] for process in processes}), 2, processes)
         self.assertEqual([p["host"] for p in processes], [os.uname().nodename] * 2)
         return processes

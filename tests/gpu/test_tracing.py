@@ -94,8 +94,18 @@ class KnownWork(GpuCase):
                 self.assertEqual(self.by_name(trace, "api")["cudaLaunchKernel"]["calls"], 16)
                 self.assertEqual(self.info(trace)["warnings"], [])
 
+    def test_a_capture_may_open_and_close_while_other_threads_launch(self):
+        trace = self.record("--capture", "api", PROGRAMS / "endings", "busy-captures")
+        work, calls = self.report(trace, "gpu-trace"), self.report(trace, "api-trace")
+        launches = [call["correlation"] for call in calls if "LaunchKernel" in call["name"]]
+        self.assertGreater(len(launches), 4 * 5)
+        self.assertEqual(sorted(row["correlation"] for row in work), sorted(set(launches)))
+        self.assertEqual(self.info(trace)["warnings"], [])
+
     def test_doctor_finds_nothing_wrong(self):
-        print(self.warpscope("doctor").stdout)
+        checks = {row["name"]: row["status"] for row in self.json("doctor")["checks"]}
+        for name in ("driver", "gpu", "cupti", "tracing", "counters", "nvml"):
+            self.assertEqual(checks[name], "ok", name)
 
 
 class PyTorch(GpuCase):

@@ -100,6 +100,12 @@ void HostEvents::handle(Thread& thread, const Event& event) {
 void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns) {
   const auto [path, inferred] = ranges_.attribute(thread.ranges, main_thread_);
   thread.submitting = timeline_.window.on();
+  if (std::exchange(thread.last_submitted, event.value) == event.value && thread.submitting) {
+    timeline_.output.note(
+        {"repeated-correlation",
+         "CUPTI gives all of one thread's calls the same correlation id, so that thread's GPU work "
+         "may be missing or tied to the wrong calls and ranges"});
+  }
   const std::uint64_t correlation = timeline_.launches.widen(event.value);
   std::uint64_t& first = timeline_.first_in_window;
   if (thread.submitting && (first == 0 || correlation < first)) first = correlation;

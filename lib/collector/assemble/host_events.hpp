@@ -28,6 +28,7 @@ class HostEvents {
   struct Thread {
     std::shared_ptr<ThreadLog> log;
     RangeStack ranges;
+    std::uint32_t last_submitted = 0;
     bool submitting = false;
     bool exited = false;
   };

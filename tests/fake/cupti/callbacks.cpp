@@ -15,16 +15,22 @@ struct Subscriber final : Tool {
 
   Subscriber() { tool = this; }
 
-  void notify(CUpti_CallbackDomain domain, std::uint32_t id, const void* data) {
+  bool notify(CUpti_CallbackDomain domain, std::uint32_t id, const void* data) {
     std::unique_lock lock(mutex);
-    if (!enabled.contains({domain, id})) return;
+    if (!enabled.contains({domain, id})) return false;
     const auto [to, with] = std::pair(function, user_data);
     lock.unlock();
     to(with, domain, id, data);
+    return true;
   }
 
   void api(CUpti_CallbackDomain domain, std::uint32_t id, CUpti_CallbackData& data) override {
-    notify(domain, id, &data);
+    thread_local std::uint32_t entered[CUPTI_CB_DOMAIN_SIZE] = {};
+    const bool heard = notify(domain, id, &data);
+    if (data.callbackSite == CUPTI_API_EXIT && entered[domain] == data.correlationId && !heard) {
+      crash("a callback was switched off within its call, which freezes the correlation id");
+    }
+    if (heard) entered[domain] = data.correlationId;
   }
   void resource(std::uint32_t id, void* descriptor) override {
     const CUpti_ResourceData data{current_context, {}, descriptor};

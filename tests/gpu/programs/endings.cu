@@ -92,6 +92,26 @@ void three_phases() {
   ticks(100);
 }
 
+/// Each pause is long enough for tracing to be switched off.
+void busy_captures() {
+  std::atomic<bool> going{true};
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&going, stream = new_stream()] {
+      while (going) ticks(1, stream);
+      CHECK(cudaStreamSynchronize(stream));
+    });
+  }
+  for (int i = 0; i < 5; ++i) {
+    cudaProfilerStart();
+    std::this_thread::sleep_for(5ms);
+    cudaProfilerStop();
+    std::this_thread::sleep_for(500ms);
+  }
+  going = false;
+  for (std::thread& thread : threads) thread.join();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -163,6 +183,7 @@ int main(int argc, char** argv) {
        }},
       {"capture", capture_beside_flushes},
       {"phases", three_phases},
+      {"busy-captures", busy_captures},
       {"graph", [&] { long_graph(std::atoi(argv[2])); }},
   };
   return run_scenario(scenarios, argc, argv);
