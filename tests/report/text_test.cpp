@@ -99,12 +99,9 @@ TEST_CASE("a narrow terminal loses optional columns, and names that look alike a
 
 TEST_CASE("the members of a family of kernels keep the words that set them apart") {
   const std::vector<std::string> names = {
-      "void at::elementwise_kernel<4, at::Wrapper<at::AddFunctor<float> >, std::array<char*, 3ul> "
-      ">(int)",
-      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, std::array<char*, 3ul> "
-      ">(int)",
-      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, std::array<char*, 3ul> "
-      ">(long)",
+      "void at::elementwise_kernel<4, at::Wrapper<at::AddFunctor<float> >, Array<3ul> >(int)",
+      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, Array<3ul> >(int)",
+      "void at::elementwise_kernel<4, at::Wrapper<at::GeluFunctor<float> >, Array<3ul> >(long)",
       "sm80_xmma_gemm_f32f32_f32f32_f32_tn_n_tilesize64x64x8_stage3_execute_kernel",
       "sm80_xmma_gemm_f32f32_f32f32_f32_nn_n_tilesize128x64x8_stage3_execute_kernel"};
   const auto shortened = [&](std::size_t width) {
