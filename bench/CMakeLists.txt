@@ -36,6 +36,10 @@ add_executable(bench_worker gpu/worker_main.cpp)
 warpscope_bench_target(bench_worker worker)
 target_link_libraries(bench_worker PRIVATE bench_workloads)
 
+add_executable(bench_session_stop gpu/session_stop.cpp)
+warpscope_bench_target(bench_session_stop session_stop)
+target_link_libraries(bench_session_stop PRIVATE bench_workloads warpscope::warpscope)
+
 add_library(bench_floor MODULE gpu/floor.cpp)
 warpscope_bench_target(bench_floor floor)
 target_include_directories(bench_floor SYSTEM PRIVATE ${WARPSCOPE_CUDA_INCLUDES})

@@ -16,7 +16,6 @@ import os
 import platform
 import re
 import shlex
-import statistics
 import subprocess
 import sys
 import time
@@ -163,7 +162,7 @@ def main() -> int:
         start = time.perf_counter()
         try:
             suite.run(plan, results)
-        except (BenchError, OSError, statistics.StatisticsError) as error:
+        except (BenchError, OSError) as error:
             results.errors.append(f"{suite.name}: {error}")
         results.seconds[suite.name] = time.perf_counter() - start
     for recorder in plan.recorders:

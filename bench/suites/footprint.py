@@ -1,17 +1,20 @@
 """The costs of a whole run: starting, stopping, disk and memory."""
 
+import json
 import operator
 import shutil
-import statistics
+import tempfile
+from pathlib import Path
 
-from contenders import BARE, FLOOR, KINETO, PROTON, Tool
+from contenders import BARE, FLOOR, KINETO, PROTON, WARPSCOPE
 from results import Results
 from suites import DROPPED, Plan, finish_all
-from worker import Worker, started
+from worker import BenchError, Worker, output_of, started
 
 START = "ms to the end of the first kernel"
 EXIT = "ms to exit, short program"
 STOP = "ms to stop after 300,000 kernels"
+STOP_SIZE = "MB of trace, 300,000 kernels"
 STORM_RATE = "records a second, 8-thread storm"
 STOP_KERNELS = 300_000
 STORM_KERNELS = 100_000
@@ -31,37 +34,42 @@ def run_startup(plan: Plan, results: Results) -> None:
         results.check(f"ms to start: {recorder.name} - floor", operator.sub, inputs, ("<=", 30))
 
 
-def add_size(measure: str, worker: Worker, results: Results) -> int:
+def add_size(
+    plan: Plan, measure: str, name: str, trace: Path, kernels: int, results: Results
+) -> int:
     """Returns the number of records."""
-    info = worker.trace_info()
-    results.add(DROPPED, worker.contender.name, info["dropped"])
-    results.add(measure, worker.contender.name, worker.trace_bytes() / info["records"])
-    results.limit(measure, worker.contender.name, ("<=", 4))
+    rows = plan.build.json("stats", trace, "--report", "kernels")["kernels"]
+    if (found := sum(row["calls"] for row in rows)) < kernels:
+        raise BenchError(f"{name} recorded {found} kernels of {kernels}")
+    info = plan.build.json("info", trace)
+    results.add(DROPPED, name, info["dropped"])
+    results.add(measure, name, trace.stat().st_size / info["records"])
+    results.limit(measure, name, ("<=", 4))
     return int(info["records"])
 
 
-def measure_stop(worker: Worker, bare_exit_s: float, results: Results) -> None:
-    """A peer stops and exports on request. Warpscope's stop is what it adds to the exit."""
-    name = worker.contender.name
-    worker.ask("launch", STOP_KERNELS)
-    if worker.contender.tool is Tool.PEER:
-        results.add(STOP, name, worker.ask("stop")["ns"] / 1e6)
-    else:
-        results.add(STOP, name, (worker.finish() - bare_exit_s) * 1e3)
-        add_size("bytes a record, 1-thread storm", worker, results)
-    results.add("MB of trace, 300,000 kernels", name, worker.trace_bytes() / 1e6)
+def measure_session_stop(plan: Plan, results: Results) -> None:
+    """From inside, as for the peers: the time of a whole exit varies by more than a stop takes."""
+    with tempfile.TemporaryDirectory(prefix="warpscope-bench-") as folder:
+        trace = Path(folder) / "stop.wstrace"
+        reply = json.loads(output_of(plan.build.bench("session_stop"), str(STOP_KERNELS), trace))
+        add_size(
+            plan, "bytes a record, 1-thread storm", WARPSCOPE.name, trace, STOP_KERNELS, results
+        )
+        results.add(STOP, WARPSCOPE.name, reply["ns"] / 1e6)
+        results.add(STOP_SIZE, WARPSCOPE.name, trace.stat().st_size / 1e6)
 
 
 def run_stop(plan: Plan, results: Results) -> None:
-    contenders = [BARE] * 3 + plan.recorders + plan.among(KINETO, PROTON)
-    with started(plan.build, contenders, results.errors) as workers:
-        bare_exit_s = statistics.median(w.finish() for w in workers if w.contender is BARE)
-        for worker in workers:
-            if worker.contender is not BARE:
-                with worker.excused(results.errors):
-                    measure_stop(worker, bare_exit_s, results)
-    for recorder in plan.recorders:
-        results.ratio(STOP, recorder.name, KINETO.name, ("<=", 1 / 30))
+    with started(plan.build, plan.among(KINETO, PROTON), results.errors) as peers:
+        for peer in peers:
+            with peer.excused(results.errors):
+                peer.ask("launch", STOP_KERNELS)
+                results.add(STOP, peer.contender.name, peer.ask("stop")["ns"] / 1e6)
+                results.add(STOP_SIZE, peer.contender.name, peer.trace_bytes() / 1e6)
+    if WARPSCOPE in plan.contenders:
+        measure_session_stop(plan, results)
+    results.ratio(STOP, WARPSCOPE.name, KINETO.name, ("<=", 1 / 30))
 
 
 def run_storm(plan: Plan, results: Results) -> None:
@@ -69,7 +77,14 @@ def run_storm(plan: Plan, results: Results) -> None:
         for worker in workers:
             seconds = worker.ask("threads", STORM_KERNELS)["ns"] * STORM_KERNELS / 1e9
             worker.finish()
-            records = add_size("bytes a record, 8-thread storm", worker, results)
+            records = add_size(
+                plan,
+                "bytes a record, 8-thread storm",
+                worker.contender.name,
+                worker.trace,
+                STORM_KERNELS,
+                results,
+            )
             results.add(STORM_RATE, worker.contender.name, records / seconds)
             if plan.keep:
                 plan.keep.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,8 @@
 warpscope_library(format_test_lines SOURCES lines.cpp LINKS warpscope_format_read)
 warpscope_unit_tests(format format_test_lines)
 set_tests_properties(format PROPERTIES LABELS sanitized)
+add_test(NAME format.threads COMMAND format_test "[threads]")
+set_tests_properties(format.threads PROPERTIES LABELS threads)
 warpscope_python_tests(format)
 
 # Compiled in every build, so that it cannot rot.

@@ -133,9 +133,10 @@ TEST_CASE("random records of every kind read back as written, by batch and in ti
   CHECK(sorted(visitor.lines) == sorted(written.lines));
 }
 
-TEST_CASE("a visitor may throw, or start another pass, while the next batch is decoded") {
+TEST_CASE("a visitor may throw, or start another pass, while the next batch is decoded",
+          "[threads]") {
   TraceBuilder builder(100, false);
-  for (int chunk = 0; chunk < 3; ++chunk) {
+  for (int chunk = 0; chunk < 7; ++chunk) {
     for (int i = 0; i < 5000; ++i) builder.kernel("k", 10 * (5000 * chunk + i), chunk + 1);
     builder.next_chunk();
   }
@@ -154,8 +155,8 @@ TEST_CASE("a visitor may throw, or start another pass, while the next batch is d
     trace.for_each_batch(kKernels, [&](auto&, const Batch& inner) { inner_ns += total_ns(inner); });
     outer_ns += total_ns(outer);
   });
-  CHECK(outer_ns == 5000 * (1 + 2 + 3));
-  CHECK(inner_ns == 3 * outer_ns);
+  CHECK(outer_ns == 5000 * (7 * 8 / 2));
+  CHECK(inner_ns == 7 * outer_ns);
 }
 
 /// An ordered pass with its own limit on memory.
@@ -171,7 +172,8 @@ struct LimitedMerge {
     const auto load = [&](const format::ChunkEntry& chunk, Batch& batch) {
       ++loads;
       const std::string_view body = std::string_view(bytes).substr(chunk.offset, chunk.size);
-      decoder.open(format::parse_envelope(body));
+      decoder.inflate(format::parse_envelope(body));
+      decoder.read_symbols();
       decoder.read_records(kAllRecords, batch);
     };
     format::merge_in_order(index, kAllRecords, load, visitor, resident_records);

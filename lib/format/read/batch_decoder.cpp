@@ -128,13 +128,14 @@ BatchDecoder::BatchDecoder(Symbols& symbols, std::int64_t origin_ns)
 
 BatchDecoder::~BatchDecoder() = default;
 
-void BatchDecoder::open(const Envelope& chunk) {
+void BatchDecoder::inflate(const Envelope& chunk) {
   state_->records = chunk.records;
   state_->frame.begin_ns = chunk.begin_ns;
   state_->frame.end_ns = chunk.end_ns;
   state_->split(chunk.compressed ? state_->inflate(chunk.batch) : chunk.batch);
-  state_->read_symbols();
 }
+
+void BatchDecoder::read_symbols() { state_->read_symbols(); }
 
 void BatchDecoder::read_records(std::uint32_t kinds, Batch& out) const {
   state_->read_records(kinds, out);

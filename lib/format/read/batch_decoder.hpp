@@ -18,11 +18,13 @@ class BatchDecoder {
   BatchDecoder(const BatchDecoder&) = delete;
   BatchDecoder& operator=(const BatchDecoder&) = delete;
 
-  /// Inflates the chunk's batch and interns its symbols. The bytes of `chunk` must outlive
-  /// read_records(). Throws MalformedChunk.
-  void open(const Envelope& chunk);
-  /// Replaces `out` with the open chunk's records of the `kinds` asked for. It does not touch the
-  /// Symbols, so it can run on another thread. Throws MalformedChunk.
+  // Three steps for each chunk, which all throw MalformedChunk. Only the second touches the
+  // Symbols, so the others can run on other threads.
+
+  /// The bytes of `chunk` must outlive the last step.
+  void inflate(const Envelope& chunk);
+  void read_symbols();
+  /// Replaces `out` with the chunk's records of the `kinds` asked for.
   void read_records(std::uint32_t kinds, Batch& out) const;
 
  private:

@@ -1,6 +1,7 @@
 #include <warpscope/trace.hpp>
 
 #include <algorithm>
+#include <deque>
 #include <future>
 
 #include "format/layout.hpp"
@@ -11,8 +12,14 @@
 namespace warpscope {
 namespace {
 
-/// A smaller chunk is decoded sooner than a thread starts.
-constexpr std::uint32_t kThreadWorthyBytes = 8U << 10;
+/// On a thread, unless the chunk is decoded sooner than one starts, or none can be had.
+template <class Step>
+std::future<void> start(const format::ChunkEntry& chunk, Step step) {
+  constexpr std::uint32_t kWorthAThreadBytes = 8U << 10;
+  const auto policy = chunk.size >= kWorthAThreadBytes ? std::launch::async | std::launch::deferred
+                                                       : std::launch::deferred;
+  return std::async(policy, step);
+}
 
 void add_warnings(const Process& process, bool name_process, std::vector<std::string>& warnings) {
   const std::string who = process.description();
@@ -36,10 +43,14 @@ void add_warnings(const Process& process, bool name_process, std::vector<std::st
 struct Trace::State {
   enum class Verdict : std::uint8_t { kUnread, kGood, kMalformed };
 
-  /// One pass's buffers. A visitor may start another pass.
-  struct Pass {
+  /// The buffers for one chunk at a time. Each pass has its own, so a visitor may start another.
+  struct Slot {
     format::BatchDecoder decoder;
     std::string body;
+    Batch batch;
+    std::future<void> step;  ///< last, so that it ends before the rest is destroyed
+
+    explicit Slot(State& state) : decoder(state.symbols, state.index.origin_ns) {}
   };
 
   std::vector<std::string> paths;
@@ -51,8 +62,6 @@ struct Trace::State {
 
   explicit State(const std::vector<std::string>& files)
       : paths(files), index(files), verdicts(index.chunks.size()) {}
-
-  Pass new_pass() { return {{symbols, index.origin_ns}}; }
 
   Verdict& verdict_on(const format::ChunkEntry& chunk) {
     return verdicts[static_cast<std::size_t>(&chunk - index.chunks.data())];
@@ -82,17 +91,20 @@ struct Trace::State {
                format::kMaxSymbols;
   }
 
-  bool open(const format::ChunkEntry& chunk, Pass& pass) {
-    return attempt(chunk, [&] {
-      if (verdict_on(chunk) == Verdict::kUnread && symbols_are_full()) {
-        throw format::MalformedChunk("the trace has more distinct names than a reader holds");
-      }
-      index.files[chunk.file].read(chunk.offset, chunk.size, pass.body);
-      if (format::checksum(pass.body) != chunk.checksum) {
-        throw format::MalformedChunk("the file changed after it was opened");
-      }
-      pass.decoder.open(format::parse_envelope(pass.body));
-    });
+  /// For any thread.
+  void inflate(const format::ChunkEntry& chunk, Slot& slot) const {
+    index.files[chunk.file].read(chunk.offset, chunk.size, slot.body);
+    if (format::checksum(slot.body) != chunk.checksum) {
+      throw format::MalformedChunk("the file changed after it was opened");
+    }
+    slot.decoder.inflate(format::parse_envelope(slot.body));
+  }
+
+  void read_symbols(const format::ChunkEntry& chunk, Slot& slot) {
+    if (verdict_on(chunk) == Verdict::kUnread && symbols_are_full()) {
+      throw format::MalformedChunk("the trace has more distinct names than a reader holds");
+    }
+    slot.decoder.read_symbols();
   }
 };
 
@@ -140,31 +152,55 @@ std::vector<std::string> Trace::warnings() const {
   return all;
 }
 
-// While the visitor has one batch, another thread decodes the next.
+// A pipeline: other threads inflate chunks and decode their records. The symbols are read here,
+// between visits, because the visitor uses them.
 void Trace::for_each_batch(std::uint32_t kinds,
                            const std::function<void(const Process&, const Batch&)>& visit) const {
-  State::Pass pass = state_->new_pass();
-  Batch ready;
-  Batch next;
-  const Process* owner = nullptr;  // of `ready`, if it holds anything
-  for (const format::ChunkEntry& chunk : state_->index.chunks) {
-    if ((chunk.kinds & kinds) == 0 || !state_->open(chunk, pass)) continue;
-    const bool overlap = owner != nullptr && chunk.size >= kThreadWorthyBytes;
-    auto decoding =
-        std::async(overlap ? std::launch::async | std::launch::deferred : std::launch::deferred,
-                   [&] { pass.decoder.read_records(kinds & chunk.kinds, next); });
-    if (owner != nullptr) visit(*owner, ready);
-    owner = state_->attempt(chunk, [&] { decoding.get(); }) ? &processes()[chunk.process] : nullptr;
-    std::swap(ready, next);
+  constexpr std::size_t kLag = 2;  // chunks at each of the two steps that other threads take
+  State& state = *state_;
+  std::vector<const format::ChunkEntry*> chunks;
+  for (const format::ChunkEntry& chunk : state.index.chunks) {
+    if ((chunk.kinds & kinds) != 0) chunks.push_back(&chunk);
   }
-  if (owner != nullptr) visit(*owner, ready);
+  std::deque<State::Slot> slots;
+  while (slots.size() < std::min(2 * kLag + 1, chunks.size())) slots.emplace_back(state);
+
+  using Chunk = const format::ChunkEntry&;
+  const auto inflate = [&](Chunk chunk, State::Slot& slot) {
+    slot.step = {};  // The step of a chunk that was given up may still be running.
+    slot.step = start(chunk, [&] { state.inflate(chunk, slot); });
+  };
+  const auto decode = [&](Chunk chunk, State::Slot& slot) {
+    state.attempt(chunk, [&] {
+      slot.step.get();
+      state.read_symbols(chunk, slot);
+      slot.step = start(chunk, [&] { slot.decoder.read_records(kinds & chunk.kinds, slot.batch); });
+    });
+  };
+  const auto deliver = [&](Chunk chunk, State::Slot& slot) {
+    if (!state.attempt(chunk, [&] { slot.step.get(); })) return;
+    visit(processes()[chunk.process], slot.batch);
+  };
+  for (std::size_t turn = 0; turn < chunks.size() + 2 * kLag; ++turn) {
+    const auto advance = [&](std::size_t lag, const auto& stage) {
+      if (turn < lag || turn - lag >= chunks.size()) return;
+      stage(*chunks[turn - lag], slots[(turn - lag) % slots.size()]);
+    };
+    advance(0, inflate);
+    advance(kLag, decode);
+    advance(2 * kLag, deliver);
+  }
 }
 
 void Trace::for_each_in_order(std::uint32_t kinds, RecordVisitor& visitor) const {
-  State::Pass pass = state_->new_pass();
+  State::Slot slot(*state_);
   const auto load = [&](const format::ChunkEntry& chunk, Batch& batch) {
-    const auto read = [&] { pass.decoder.read_records(kinds & chunk.kinds, batch); };
-    if (!state_->open(chunk, pass) || !state_->attempt(chunk, read)) batch.clear();
+    const bool read = state_->attempt(chunk, [&] {
+      state_->inflate(chunk, slot);
+      state_->read_symbols(chunk, slot);
+      slot.decoder.read_records(kinds & chunk.kinds, batch);
+    });
+    if (!read) batch.clear();
   };
   format::merge_in_order(state_->index, kinds, load, visitor);
 }
