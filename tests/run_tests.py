@@ -25,7 +25,9 @@ def main():
     if arguments.k:
         loader.testNamePatterns = [f"*{word}*" for word in arguments.k]
     tests = Path(__file__).resolve().parent
-    names = [".".join(f.resolve().relative_to(tests).with_suffix("").parts) for f in arguments.files]
+    names = [
+        ".".join(f.resolve().relative_to(tests).with_suffix("").parts) for f in arguments.files
+    ]
     result = unittest.TextTestRunner(verbosity=2).run(loader.loadTestsFromNames(names))
     if not result.wasSuccessful() or not (result.testsRun or result.skipped):
         return 1

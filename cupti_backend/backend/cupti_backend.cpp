@@ -202,14 +202,17 @@ class CuptiBackend final : public Backend, private Lifecycle {
       callbacks().recording_observer.tell(&LaunchObserver::finish);
       counters_.release(nullptr);
     };
-    if (!tracer_.dead() &&
-        !tracer_.call(finish, after(gpu_is_idle ? kFinishPatience : kFinishPatienceIfBusy))) {
+    // A signal handler that calls exit() may have interrupted this thread's own measurement.
+    const bool interrupted = thread_calls.turn != nullptr || thread_calls.ours;
+    if (interrupted ||
+        (!tracer_.dead() &&
+         !tracer_.call(finish, after(gpu_is_idle ? kFinishPatience : kFinishPatienceIfBusy)))) {
       cuda_.sink.note(
           {"counters-unfinished",
            "the GPU was still busy at the end, so the last counters or samples are lost"});
     }
     callbacks().recording_observer.exchange(nullptr);
-    tracer_.buffers.tap.clear();
+    if (!interrupted) tracer_.buffers.tap.clear();
   }
 
   void stop_monitor() {

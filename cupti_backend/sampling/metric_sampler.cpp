@@ -17,7 +17,7 @@ class MetricSampler final : public LaunchObserver {
 
   void before(const Launch& launch, Turn&) override {
     const std::uint64_t bit = std::uint64_t{1} << launch.device % kMaxDevices;
-    if ((started_.load(std::memory_order_acquire) & bit) != 0) return;
+    if ((started_.load(std::memory_order_acquire) & bit) != 0 || launch.during_capture) return;
     const Disturbance setting_up(cuda_.sink);
     run([&] {
       PmSession& session =

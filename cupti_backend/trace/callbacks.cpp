@@ -142,7 +142,9 @@ void Callbacks::before_control(bool driver, ApiRole role, const CUpti_CallbackDa
     case ApiRole::kReleaseDevice:
       return lifecycle_.before_context_ends(nullptr, role == ApiRole::kResetDevice);
     case ApiRole::kUnloadCode:
-      return tell_observers(&LaunchObserver::before_unloading_code);
+      // Collecting samples waits for the GPU, which a capture cannot bear.
+      if (captures_ == 0) tell_observers(&LaunchObserver::before_unloading_code);
+      return;
     case ApiRole::kProfilerStop:
       return cuda_.sink.profiler_api(false);
     default:

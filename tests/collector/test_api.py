@@ -18,11 +18,16 @@ class Sessions(ApiCase):
         self.said("capture { launch:node } repeat:3 { launch:out session:s# { launch:in# graph } }")
         for n in (1, 2, 3):
             self.assert_whole(f"s{n}", {f"in{n}": 1, "node": 1})
-            self.assertEqual(self.counts(f"s{n}", "api"), {"cudaLaunchKernel": 1, "cudaGraphLaunch": 1})
+            self.assertEqual(
+                self.counts(f"s{n}", "api"), {"cudaLaunchKernel": 1, "cudaGraphLaunch": 1}
+            )
 
     def test_50_in_a_row_beside_four_launching_threads(self):
         work = "do { launch:k:1:20000 graph sync }"
-        self.said(f"capture {{ launch:node }} beside:4 {{ {work} repeat:50 {{ session:s# {{ launch sleep:5 }} }} }}")
+        self.said(
+            f"capture {{ launch:node }} beside:4 {{ {work} "
+            "repeat:50 { session:s# { launch sleep:5 } } }"
+        )
         self.assertEqual(self.ran.stderr, "")
         for n in range(1, 51):
             rows = self.json("stats", f"s{n}", "--report", "kernels,api")
@@ -33,7 +38,9 @@ class Sessions(ApiCase):
             self.assertEqual(calls.get("node", 0), graphs)
 
     def test_a_pause_leaves_work_out_and_keeps_what_was_running(self):
-        self.said("session:s { launch:a:1:300e6 pause launch:out sleep:700 launch:out resume launch:b }")
+        self.said(
+            "session:s { launch:a:1:300e6 pause launch:out sleep:700 launch:out resume launch:b }"
+        )
         self.assert_whole("s", {"a": 1, "b": 1})
         self.assertEqual(self.counts("s", key="total_ns")["a"], 300e6)
 
@@ -50,7 +57,10 @@ class Sessions(ApiCase):
         self.assertEqual((self.counts("added"), self.counts("fresh")), ({"k": 2}, {"k": 1}))
 
     def test_it_takes_the_options_of_run(self):
-        self.said(f"session:s:metrics:{TWO_PASSES}:step:it:api:none {{ repeat:3 {{ scope:it {{ launch:k:5 }} }} }}")
+        self.said(
+            f"session:s:metrics:{TWO_PASSES}:step:it:api:none "
+            "{ repeat:3 { scope:it { launch:k:5 } } }"
+        )
         self.assertEqual([row["avg"] for row in self.report("s", "metrics")], [40])
         self.assertEqual(self.report("s", "api"), [])
 
@@ -82,8 +92,12 @@ class Sessions(ApiCase):
 
 class Scopes(ApiCase):
     def test_one_owns_work_that_runs_after_it_closes(self):
-        self.said("session:s { scope:outer { scope:inner { launch:k:1:50e6 } } scope:idle { sync } }")
-        self.assertEqual(self.counts("s", "ranges", "gpu_ns"), {"outer": 50e6, "inner": 50e6, "idle": 0})
+        self.said(
+            "session:s { scope:outer { scope:inner { launch:k:1:50e6 } } scope:idle { sync } }"
+        )
+        self.assertEqual(
+            self.counts("s", "ranges", "gpu_ns"), {"outer": 50e6, "inner": 50e6, "idle": 0}
+        )
 
     def test_one_owns_captured_kernels_on_every_replay(self):
         self.said("session:s { capture { scope:layer { launch launch } } repeat:3 { graph } }")
@@ -99,13 +113,17 @@ class Scopes(ApiCase):
         self.assertEqual((self.counts("b", "ranges"), self.ran.stderr), ({}, ""))
 
     def test_they_are_active_only_while_something_records(self):
-        self.assertEqual(self.said("say-active session:s { say-active } say-active"), ["idle", "active", "idle"])
+        self.assertEqual(
+            self.said("say-active session:s { say-active } say-active"), ["idle", "active", "idle"]
+        )
 
     def test_mirrored_ones_reach_another_tool_and_are_listed_once_in_ours(self):
         other_tool = {"NVTX_INJECTION64_PATH": library_path("nvtx/libother_tool.so")}
         script = "scope:a { scope-mark:m }"
         self.assertEqual(self.said(script, **other_tool), [])
-        self.assertEqual(self.said(script, WARPSCOPE_MIRROR_NVTX=1, **other_tool), ["push a", "mark m", "pop"])
+        self.assertEqual(
+            self.said(script, WARPSCOPE_MIRROR_NVTX=1, **other_tool), ["push a", "mark m", "pop"]
+        )
         self.said("session:s:mirror-nvtx:on { scope:a { launch } }", NVTX_INJECTION64_PATH=LIBRARY)
         self.assertEqual([(r["name"], r["calls"]) for r in self.report("s", "ranges")], [("a", 1)])
 
@@ -122,7 +140,9 @@ class Measure(ApiCase):
         self.assertRegex(said[3], r"^total \d+x5 40$")
 
     def test_the_reset_hook_runs_between_runs(self):
-        self.assertEqual(self.said(f"measure:{METRIC}:reset {{ launch }}")[:7], ["reset"] * 6 + ["runs 7"])
+        self.assertEqual(
+            self.said(f"measure:{METRIC}:reset {{ launch }}")[:7], ["reset"] * 6 + ["runs 7"]
+        )
 
     def test_kernel_replay_runs_the_region_once(self):
         said = self.said(f"measure:{TWO_PASSES}:once {{ say:ran launch:a:2 launch:b:3 }}")
@@ -133,15 +153,20 @@ class Measure(ApiCase):
         self.assertIn("error 4: the region does not launch the same kernels", said)
 
     def test_an_exception_passes_through_and_the_next_call_works(self):
-        said = self.said(f"catch {{ measure:{METRIC}:once {{ launch throw }} }} measure:{METRIC} {{ launch }}")
+        said = self.said(
+            f"catch {{ measure:{METRIC}:once {{ launch throw }} }} measure:{METRIC} {{ launch }}"
+        )
         self.assertEqual(said[:3], ["caught", "runs 7", "k 1000x5 8"])
 
     def test_the_set_up_is_kept_until_it_is_released(self):
-        script = f"repeat:2 {{ measure:{METRIC} {{ launch }} }} other-subscribes release other-subscribes"
+        script = f"repeat:2 {{ measure:{METRIC} {{ launch }} }} other-subscribes release "
+        script += "other-subscribes"
         self.assertEqual(self.said(script)[-2:], ["subscribe 39", "subscribe 0"])
 
     def test_the_kept_set_up_survives_a_device_reset(self):
-        self.assertEqual(self.said(f"repeat:2 {{ measure:{METRIC} {{ launch }} reset }}").count("k 1000x5 8"), 2)
+        self.assertEqual(
+            self.said(f"repeat:2 {{ measure:{METRIC} {{ launch }} reset }}").count("k 1000x5 8"), 2
+        )
 
     def test_inside_a_session_every_run_is_recorded_and_only_plain_ones_are_timed(self):
         self.said(f"session:s {{ measure:{METRIC} {{ launch:a launch:b }} }}")
@@ -159,7 +184,7 @@ class Errors(ApiCase):
             "session:s:metrics:dram__bytes_raed.sum { }": "dram__bytes_read.sum",
             "measure:dram__bytes_raed.sum { }": "dram__bytes_read.sum",
             "measure:: { measure { } exit }": "error 2: another measurement is under way",
-            f"session:s:metrics:{METRIC} {{ measure {{ }} }}": "error 2: the recording already uses",
+            f"session:s:metrics:{METRIC} {{ measure {{ }} }}": "error 2: the recording already",
         }
         for script, message in cases.items():
             with self.subTest(script):
@@ -173,7 +198,9 @@ class Errors(ApiCase):
     def test_with_no_gpu_measure_fails_and_a_session_records_scopes(self):
         for kind, cause in (("no-gpu", "finds no GPU"), ("stub", "stub")):
             with self.subTest(kind):
-                said = self.said(f"session:{kind} {{ scope:a {{ }} }} measure {{ }}", FAKE_DRIVER=kind)
+                said = self.said(
+                    f"session:{kind} {{ scope:a {{ }} }} measure {{ }}", FAKE_DRIVER=kind
+                )
                 self.assertRegex(said[-1], f"error 3: .*{cause}")
                 self.assertIn(cause, said[0])
                 self.assertEqual(self.counts(kind, "ranges"), {"a": 1})

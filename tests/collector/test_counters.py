@@ -1,8 +1,12 @@
 """Counters and samples. The fake gives each counter as 8 times its kernel's blocks."""
 
+import os
+import pty
+import subprocess
 import unittest
 
-from support.fakes import SANITIZED, FakeCase
+from support.fakes import SANITIZED, FakeCase, app
+from support.harness import LIBRARY
 
 ONE_PASS = "dram__bytes_read.sum"
 THREE_PASSES = "dram__bytes_read.sum,lts__t_sectors.sum,lts__t_bytes.sum"
@@ -35,9 +39,13 @@ class KernelReplay(CounterCase):
         script = "repeat:5 { launch:_Z3addv:#:100 launch:other:9:100 }"
         for metrics in (ONE_PASS, THREE_PASSES):
             with self.subTest(metrics):
-                grids = self.measure(script, metrics, kernel=r"^add\(", launch_skip=1, launch_count=2)
+                grids = self.measure(
+                    script, metrics, kernel=r"^add\(", launch_skip=1, launch_count=2
+                )
                 self.assertEqual(grids, [2, 3])
-                self.assertEqual(self.counts(self.trace, key="total_ns"), {"add": 300, "other": 500})
+                self.assertEqual(
+                    self.counts(self.trace, key="total_ns"), {"add": 300, "other": 500}
+                )
 
     def test_the_count_can_apply_to_each_kernel(self):
         script = "repeat:3 { launch:a:# launch:b:1# }"
@@ -53,7 +61,8 @@ class KernelReplay(CounterCase):
         self.assertEqual(sorted(self.measure(script, ONE_PASS)), [1, 2, 3, 4])
 
     def test_nccl_kernels_are_skipped_with_a_note(self):
-        script = "launch:k:1 launch:ncclDevKernel:2 capture { launch:ncclDevKernel } graph graph launch:k:3"
+        script = "launch:k:1 launch:ncclDevKernel:2 capture { launch:ncclDevKernel } "
+        script += "graph graph launch:k:3"
         self.assertEqual(self.measure(script, ONE_PASS), [1, 3])
         self.assertIn("NCCL", self.warnings(self.trace))
 
@@ -64,6 +73,15 @@ class KernelReplay(CounterCase):
         env = {"WARPSCOPE_METRICS": "launch__grid_size", "FAKE_FAIL": "cuptiRangeProfilerEnable:35"}
         (row,) = self.report(self.injected("launch:k:6 launch:k:8", env), "metrics")
         self.assertEqual((row["launches"], row["avg"]), (2, 7))
+
+    def test_long_collection_shows_progress_on_a_terminal(self):
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        env = self.env | {"LD_PRELOAD": str(LIBRARY), "WARPSCOPE_METRICS": THREE_PASSES}
+        script = app("launch sleep:3100 launch")
+        subprocess.run(script, env=env, cwd=self.folder, stderr=terminal, check=True)
+        os.close(terminal)
+        self.assertIn(b"measured 2 launches, 3 passes each", os.read(screen, 4096))
 
     def test_denied_or_busy_counters_get_one_message_and_tracing_goes_on(self):
         causes = {
@@ -90,7 +108,9 @@ class StepReplay(CounterCase):
         self.assertEqual(self.counts(self.trace, key="total_ns")["a"], (6 - 3) * 1000)
 
     def test_filters_apply_within_the_step(self):
-        self.assertEqual(self.measure(f"repeat:4 {{ {STEP} }}", THREE_PASSES, step="s", kernel="b"), [2])
+        self.assertEqual(
+            self.measure(f"repeat:4 {{ {STEP} }}", THREE_PASSES, step="s", kernel="b"), [2]
+        )
 
     def test_an_odd_first_repeat_is_passed_over(self):
         script = f"push:s launch:tuning:9 pop repeat:4 {{ {STEP} }}"
@@ -101,15 +121,20 @@ class StepReplay(CounterCase):
         self.assertIn("ran 3 times, too few: these metrics need 4", self.warnings(self.trace))
 
     def test_unlike_repeats_are_reported_and_not_mixed(self):
-        self.assertEqual(self.measure("repeat:20 { push:s launch:k:# pop }", THREE_PASSES, step="s"), [])
-        self.assertIn("launch 1 was (6,1,1)x(256,1,1) k instead of (5,1,1)", self.warnings(self.trace))
+        self.assertEqual(
+            self.measure("repeat:20 { push:s launch:k:# pop }", THREE_PASSES, step="s"), []
+        )
+        self.assertIn(
+            "launch 1 was (6,1,1)x(256,1,1) k instead of (5,1,1)", self.warnings(self.trace)
+        )
 
     def test_a_step_that_never_runs_is_reported(self):
         self.measure("launch", ONE_PASS, step="typo")
         self.assertIn("no range or scope named 'typo'", self.warnings(self.trace))
 
     def test_nccl_kernels_and_graphs_in_a_step_are_skipped(self):
-        script = "capture { launch } repeat:4 { push:s launch:a:5 launch:ncclDevKernel graph launch:b:6 pop }"
+        script = "capture { launch } repeat:4 { push:s launch:a:5 launch:ncclDevKernel "
+        script += "graph launch:b:6 pop }"
         self.assertEqual(self.measure(script, THREE_PASSES, step="s"), [5, 6])
 
 
@@ -165,12 +190,16 @@ class Sampling(FakeCase):
         self.assertAlmostEqual(later["dram_bytes"], 2 * 20e6, delta=1e6)
 
     def test_source_samples_are_counted_once_at_their_line(self):
-        (row,) = self.report(self.injected("launch:k:1:5e6 reset launch:k:1:2e6", {"WARPSCOPE_SOURCE": 1}), "lines")
+        (row,) = self.report(
+            self.injected("launch:k:1:5e6 reset launch:k:1:2e6", {"WARPSCOPE_SOURCE": 1}), "lines"
+        )
         self.assertEqual((row["file"], row["line"], row["samples"]), ("/src/fake.cu", 42, 7000))
 
     def test_without_line_information_offsets_are_given(self):
         env = {"WARPSCOPE_SOURCE": 1, "FAKE_FAIL": "cuptiGetSassToSourceCorrelation"}
-        text = self.warpscope("stats", self.injected("launch:k:1:5e6", env), "--report", "lines").stdout
+        text = self.warpscope(
+            "stats", self.injected("launch:k:1:5e6", env), "--report", "lines"
+        ).stdout
         self.assertRegex(text, r"(?s)0x0*40.*-lineinfo")
 
     def test_page_faults_and_migrations_are_recorded_and_advised_on(self):

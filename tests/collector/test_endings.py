@@ -21,7 +21,9 @@ class OrderlyEndings(FakeCase):
         self.assert_whole(self.trace_of(TEN + " threads:1 { exit:3 }", status=3), {"k": 10})
 
     def test_exit_while_other_threads_launch(self):
-        trace = self.trace_of("beside:3 { do { launch:k:1:10 sleep:1 } sleep:200 exit:3 }", status=3)
+        trace = self.trace_of(
+            "beside:3 { do { launch:k:1:10 sleep:1 } sleep:200 exit:3 }", status=3
+        )
         self.assertTrue(self.info(trace)["complete"])
         self.assertGreater(self.counts(trace)["k"], 0)
 
@@ -41,7 +43,9 @@ class OrderlyEndings(FakeCase):
         self.assert_whole(trace, {"k": 10})
 
     def test_cuda_calls_in_a_static_destructor(self):
-        trace = self.trace_of(TEN + " at-the-very-end { push:r launch:late:1:5e6 pop sync say:bye }")
+        trace = self.trace_of(
+            TEN + " at-the-very-end { push:r launch:late:1:5e6 pop sync say:bye }"
+        )
         self.assert_whole(trace, {"k": 10, "late": 1})
         self.assertEqual(self.counts(trace, "ranges", "gpu_ns"), {"r": 5e6})
         self.assertEqual(self.counts(trace, "api")["cudaDeviceSynchronize"], 1)
@@ -68,7 +72,9 @@ class OrderlyEndings(FakeCase):
         self.assertEqual(self.ran.stdout, "last\n")
 
     def test_a_range_left_open_is_kept(self):
-        self.assertEqual(self.counts(self.trace_of("push:open launch"), "ranges", "kernels"), {"open": 1})
+        self.assertEqual(
+            self.counts(self.trace_of("push:open launch"), "ranges", "kernels"), {"open": 1}
+        )
 
 
 class SuddenEndings(FakeCase):
@@ -76,7 +82,9 @@ class SuddenEndings(FakeCase):
         # Each kernel is queued before the one before it ends.
         busy = "repeat:{} {{ launch:{}:1:10e6 sleep:9 }}"
         script = f"{busy.format(20, 'old')} {busy.format(130, 'new')}"
-        endings = {f"raise:{int(n)}": 128 + n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)}
+        endings = {
+            f"raise:{int(n)}": 128 + n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL)
+        }
         endings |= {"raise:6": 128 + signal.SIGABRT, "raise:11": 128 + signal.SIGSEGV, "_exit:5": 5}
         runs = []
         for ending, status in endings.items():
@@ -133,6 +141,7 @@ class Families(FakeCase):
         self.assertEqual(sorted(p["rank"] for p in self.info(trace)["processes"]), [0, 1, 2])
 
     def test_a_child_that_outlives_the_program_is_waited_for(self):
-        script = "fork { launch touch:started sleep:700 launch } repeat:3000 { if-exists:started { exit } sleep:10 }"
+        script = "fork { launch touch:started sleep:700 launch } repeat:3000 { "
+        script += "if-exists:started { exit } sleep:10 }"
         self.trace_of(script)
         self.assertNotIn("cut short", self.ran.stderr)

@@ -18,7 +18,9 @@ class Run(FakeCase):
         return done.stderr
 
     def test_input_output_arguments_and_status_pass_through(self):
-        self.record("sh", "-c", 'cat; echo "$@"; exit 7', "-", "-o", "--help", status=7, stdin="in\n")
+        self.record(
+            "sh", "-c", 'cat; echo "$@"; exit 7', "-", "-o", "--help", status=7, stdin="in\n"
+        )
         self.assertEqual(self.ran.stdout, "in\n-o --help\n")
 
     def test_the_summary_goes_to_stderr_and_fits_a_terminal(self):
@@ -36,7 +38,11 @@ class Run(FakeCase):
     def test_signals_are_passed_on(self):
         for number, script, status in (
             (signal.SIGTERM, "launch say:up sleep:60000", 128 + signal.SIGTERM),
-            (signal.SIGUSR1, f"on-signal:{int(signal.SIGUSR1)} {{ _exit:6 }} say:up sleep:60000", 6),
+            (
+                signal.SIGUSR1,
+                f"on-signal:{int(signal.SIGUSR1)} {{ _exit:6 }} say:up sleep:60000",
+                6,
+            ),
         ):
             command = [WARPSCOPE, "run", "--quiet", "-o", self.new_trace(), *app(script)]
             with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE) as run:
@@ -98,7 +104,9 @@ class Run(FakeCase):
         self.assertEqual((self.folder / "precious").read_text(), "keep")
 
     def test_flags_override_variables(self):
-        self.assertEqual(self.counts(self.trace_of("launch", env={"WARPSCOPE_API": "none"}), "api"), {})
+        self.assertEqual(
+            self.counts(self.trace_of("launch", env={"WARPSCOPE_API": "none"}), "api"), {}
+        )
         trace = self.trace_of("launch", "--api=work", env={"WARPSCOPE_API": "none"})
         self.assertEqual(self.counts(trace, "api"), {"cudaLaunchKernel": 1})
 
@@ -106,7 +114,9 @@ class Run(FakeCase):
         self.warpscope("run", "--repeat", 3, "-o", "runs", *app("launch"))
         self.refused("--repeat", 2, "-o", "runs", *app("say:ran"))
         self.warpscope("run", "-f", "--repeat", 2, "-o", "runs", *app("launch"))
-        self.assertEqual(sorted(os.listdir(self.folder / "runs")), ["run-1.wstrace", "run-2.wstrace"])
+        self.assertEqual(
+            sorted(os.listdir(self.folder / "runs")), ["run-1.wstrace", "run-2.wstrace"]
+        )
 
     def test_html_writes_a_page_beside_the_trace(self):
         self.warpscope("run", "--html", "-o", "a.wstrace", *app("launch"))

@@ -65,7 +65,9 @@ class Installations(FakeCase):
     def test_each_cupti_call_fails_in_turn(self):
         listed = (SOURCE / "cupti_backend/load/cupti_functions.hpp").read_text()
         functions = re.findall(r"X\((\w+)\)", listed.split("#define")[1])[1:]
-        script = "capture { launch } repeat:4 { push:s launch:k:2:1e5 copy pop } graph sync say:done"
+        script = (
+            "capture { launch } repeat:4 { push:s launch:k:2:1e5 copy pop } graph sync say:done"
+        )
         counters = {"WARPSCOPE_METRICS": "lts__t_bytes.sum"}
         modes = {
             r"Pm": ({"WARPSCOPE_GPU_METRICS": 1}, "sampled"),
@@ -85,10 +87,14 @@ class Installations(FakeCase):
 
         self.assertGreater(len(functions), 50)
         with ThreadPoolExecutor(4) as pool:
-            for function, (output, info, kernels, rows) in zip(functions, pool.map(attempt, functions)):
+            for function, (output, info, kernels, rows) in zip(
+                functions, pool.map(attempt, functions), strict=True
+            ):
                 with self.subTest(function):
                     self.assertEqual((output, info["complete"]), ("done\n", True))
-                    self.assertTrue(info["warnings"] or (kernels == {"k": 5} and rows), "a silent loss")
+                    self.assertTrue(
+                        info["warnings"] or (kernels == {"k": 5} and rows), "a silent loss"
+                    )
 
 
 class Hosts(FakeCase):
@@ -146,7 +152,7 @@ class Volume(FakeCase):
 
 
 class Disks(FakeCase):
-    LAUNCHES = MANY // 5
+    LAUNCHES = max(MANY // 5, 60_000)
     SCRIPT = f"repeat:{LAUNCHES} {{ push:r launch:k:#:1 pop }}"
     QUIET = {"WARPSCOPE_CONDITIONS": "off", "WARPSCOPE_COMPRESSION": "none"}
 
@@ -185,7 +191,9 @@ class Doctor(FakeCase):
 
     def setUp(self):
         if SANITIZED:
-            raise unittest.SkipTest("the command line is not sanitised, and cannot load these fakes")
+            raise unittest.SkipTest(
+                "the command line is not sanitised, and cannot load these fakes"
+            )
         super().setUp()
 
     def test_a_healthy_machine(self):

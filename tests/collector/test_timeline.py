@@ -79,13 +79,17 @@ class Records(FakeCase):
 
     def test_copies_keep_their_kind_and_bytes(self):
         trace = self.trace_of("copy:100 copy:28 peer-copy:7 memset:5")
-        self.assertEqual(self.counts(trace, "transfers", "bytes"), {"HtoD": 128, "PtoP": 7, "memset": 5})
+        self.assertEqual(
+            self.counts(trace, "transfers", "bytes"), {"HtoD": 128, "PtoP": 7, "memset": 5}
+        )
 
     def test_each_api_level_lists_its_calls_and_all_tie_work_to_ranges(self):
         work = {"cudaLaunchKernel": 1, "cuLaunchKernel": 1, "cudaDeviceSynchronize": 1}
         for level, calls in {"none": {}, "work": work, "all": work | {"cudaGetDevice": 1}}.items():
             with self.subTest(level):
-                trace = self.trace_of("push:r trivial launch driver-launch pop sync", "--api", level)
+                trace = self.trace_of(
+                    "push:r trivial launch driver-launch pop sync", "--api", level
+                )
                 self.assertEqual(self.counts(trace, "api"), calls)
                 self.assertEqual(self.counts(trace, "ranges", "kernels"), {"r": 2})
 
@@ -95,7 +99,9 @@ class Records(FakeCase):
         self.assertEqual(kernel["correlation"], launch["correlation"])
         slack_ns = 100_000
         self.assertGreater(kernel["start_ns"], launch["start_ns"] - slack_ns)
-        self.assertGreater(wait["start_ns"] + wait["duration_ns"], kernel["start_ns"] + 200e6 - slack_ns)
+        self.assertGreater(
+            wait["start_ns"] + wait["duration_ns"], kernel["start_ns"] + 200e6 - slack_ns
+        )
 
     def test_failed_and_captured_launches_are_not_missed(self):
         self.assert_whole(self.trace_of("failed-launch capture { launch } launch:ran"), {"ran": 1})
@@ -125,7 +131,9 @@ class Records(FakeCase):
                 self.assertIn("wall clock stepped", self.warnings(trace))
 
     def test_allocations_give_the_exact_peak(self):
-        trace = self.trace_of("malloc:4096:100 push:big malloc:8192:900 pop free:8192:900 malloc:12288:50")
+        trace = self.trace_of(
+            "malloc:4096:100 push:big malloc:8192:900 pop free:8192:900 malloc:12288:50"
+        )
         (row,) = self.report(trace, "memory")
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (1000, 150))
 
@@ -139,24 +147,32 @@ class Records(FakeCase):
 class Ranges(FakeCase):
     def test_a_range_owns_what_it_launched_not_what_ran_during_it(self):
         trace = self.trace_of("push:a push:b launch:k:1:50e6 pop launch pop push:c sync pop")
-        self.assertEqual(self.counts(trace, "ranges", "gpu_ns"), {"a": 50_001_000, "b": 50e6, "c": 0})
+        self.assertEqual(
+            self.counts(trace, "ranges", "gpu_ns"), {"a": 50_001_000, "b": 50e6, "c": 0}
+        )
 
     def test_another_threads_work_goes_to_its_own_ranges_or_else_the_main_threads(self):
         trace = self.trace_of("push:main threads:2 { launch push:own launch launch pop } pop")
         self.assertEqual(self.counts(trace, "ranges", "kernels"), {"main": 2, "own": 4})
 
     def test_a_start_end_range_spans_threads(self):
-        trace = self.trace_of("launch threads:1 { start:job } push:r launch pop threads:1 { launch end } launch")
+        trace = self.trace_of(
+            "launch threads:1 { start:job } push:r launch pop threads:1 { launch end } launch"
+        )
         self.assertEqual(self.counts(trace, "ranges", "kernels"), {"job": 2, "r": 1})
 
     def test_domains_are_stacks_of_their_own(self):
-        trace = self.trace_of("domain-push:lib:inner:4278255360 push:own launch domain-pop:lib launch pop")
+        trace = self.trace_of(
+            "domain-push:lib:inner:4278255360 push:own launch domain-pop:lib launch pop"
+        )
         rows = {row["domain"] or "": row for row in self.report(trace, "ranges")}
         self.assertEqual({name: row["kernels"] for name, row in rows.items()}, {"lib": 1, "": 2})
         self.assertIn("inner", rows["lib"]["name"])
 
     def test_graph_nodes_go_to_the_range_that_captured_them_and_the_one_that_launched(self):
-        script = "push:all capture { launch push:part launch launch pop } push:go graph graph pop pop"
+        script = (
+            "push:all capture { launch push:part launch launch pop } push:go graph graph pop pop"
+        )
         self.assertEqual(
             self.counts(self.trace_of(script), "ranges", "kernels"), {"all": 6, "part": 4, "go": 6}
         )
@@ -171,7 +187,9 @@ class Ranges(FakeCase):
         self.assertEqual(self.ran.stdout.split(), ["0", "1", "1", "0", "-1"])
 
     def test_threads_and_streams_keep_their_names(self):
-        trace = self.trace_of("launch name-stream:7:copy-lane threads:1 { name-thread:loader launch }")
+        trace = self.trace_of(
+            "launch name-stream:7:copy-lane threads:1 { name-thread:loader launch }"
+        )
         self.warpscope("export", trace, "--to", "chrome", "-o", "out.json")
         for name in ("copy-lane", "loader"):
             self.assertIn(name, (self.folder / "out.json").read_text())
@@ -189,13 +207,17 @@ class Ranges(FakeCase):
 class Capture(FakeCase):
     def test_by_the_profiler_api(self):
         part = "profiler-start launch:in:1:50e6 profiler-stop launch:out sleep:#00"
-        trace = self.trace_of(f"push:outer launch:out repeat:4 {{ {part} }} pop", "--capture", "api")
+        trace = self.trace_of(
+            f"push:outer launch:out repeat:4 {{ {part} }} pop", "--capture", "api"
+        )
         self.assert_whole(trace, {"in": 4})
         self.assertEqual(self.counts(trace, "api"), {"cudaLaunchKernel": 4})
         self.assertEqual(self.counts(trace, "ranges", "gpu_ns"), {"outer": 200e6})
 
     def test_by_a_range(self):
-        script = "push:cold launch:out pop repeat:2 { push:hot threads:1 { launch:in } pop launch:out }"
+        script = (
+            "push:cold launch:out pop repeat:2 { push:hot threads:1 { launch:in } pop launch:out }"
+        )
         trace = self.trace_of(script, "--capture", "hot")
         self.assert_whole(trace, {"in": 2})
         self.assertEqual(self.counts(trace, "ranges"), {"hot": 2})

@@ -115,7 +115,9 @@ class Processes(GpuCase):
 class LongRuns(GpuCase):
     def test_a_graph_replayed_to_30_million_kernels_has_flat_memory_and_valid_times(self):
         trace = self.record("--quiet", ENDINGS, "graph", 30_000, timeout=200)
-        host, gpu = zip(*(map(int, line.split()) for line in self.ran.stdout.splitlines()))
+        host, gpu = zip(
+            *(map(int, line.split()) for line in self.ran.stdout.splitlines()), strict=True
+        )
         print("host MiB", [n // MIB for n in host], "GPU MiB", [n // MIB for n in gpu])
         print(trace.stat().st_size / 30e6, "bytes a kernel")
         self.assertEqual(self.info(trace)["warnings"], [])

@@ -55,7 +55,9 @@ class Replay(GpuCase):
         }
         counts = {}
         for mode, options in modes.items():
-            trace = self.record("--metrics", TWO_PASSES, "--replay", mode, *options, COUNTED, "steps", 6)
+            trace = self.record(
+                "--metrics", TWO_PASSES, "--replay", mode, *options, COUNTED, "steps", 6
+            )
             launches = self.launches(trace)
             self.assertEqual([v["launch__grid_size"] for v in launches], STEP_GRIDS, mode)
             self.assertTrue(all(v["lts__t_sector_hit_rate.pct"] is not None for v in launches))
@@ -63,7 +65,7 @@ class Replay(GpuCase):
             counts[mode] = [values["inst_executed"] for values in launches]
         print(counts)
         for mode in ("step", "application"):
-            for ours, reference in zip(counts[mode], counts["kernel"]):
+            for ours, reference in zip(counts[mode], counts["kernel"], strict=True):
                 self.assertAlmostEqual(ours, reference, delta=reference / 100)
 
     def test_application_replay_follows_a_kernel_filter(self):
@@ -77,7 +79,9 @@ class Replay(GpuCase):
         self.assertIn("differed", str(self.info(trace)["warnings"]))
 
     def test_nccl_kernels_and_graphs_in_a_step_are_skipped_with_a_note(self):
-        trace = self.record("--metrics", TWO_PASSES, "--step", "step", COUNTED, "steps-with-peers", 6)
+        trace = self.record(
+            "--metrics", TWO_PASSES, "--step", "step", COUNTED, "steps-with-peers", 6
+        )
         self.assertEqual(self.grids(trace), STEP_GRIDS)
         self.assertIn("NCCL", str(self.info(trace)["warnings"]))
 
@@ -90,7 +94,9 @@ class Replay(GpuCase):
                 self.assert_only_the_programs_work(trace, 14, 4)
 
     def test_every_context_is_measured(self):
-        self.assertEqual(self.grids(self.record("--metrics", ONE_PASS, COUNTED, "contexts")), [1, 2, 3, 4])
+        self.assertEqual(
+            self.grids(self.record("--metrics", ONE_PASS, COUNTED, "contexts")), [1, 2, 3, 4]
+        )
 
     def test_top_joins_counters_to_undisturbed_times(self):
         trace = self.record("--metrics", TWO_PASSES, "--top", 1, COUNTED, "steps", 8)
@@ -100,7 +106,9 @@ class Replay(GpuCase):
         self.assertEqual(len(self.info(trace)["processes"]), 1)
 
     def test_a_pytorch_step_is_measured_with_its_backward_pass(self):
-        trace = self.record("--set", "basic", "--step", "step", *script(self, "train.py", "torch"), 14)
+        trace = self.record(
+            "--set", "basic", "--step", "step", *script(self, "train.py", "torch"), 14
+        )
         print(self.ran.stderr)
         self.keep(trace, "training_counters.wstrace")
         measured = {row["launch"] for row in self.report(trace, "launch-metrics")}

@@ -34,7 +34,9 @@ class GpuMetrics(GpuCase):
     def test_a_minute_of_sampling_has_flat_memory(self):
         trace = self.record("--gpu-metrics", SAMPLED, "bandwidth", 60, timeout=200)
         resident = [int(line) for line in self.ran.stdout.split()]
-        print("MiB", [n // MIB for n in resident], trace.stat().st_size, self.info(trace)["warnings"])
+        print(
+            "MiB", [n // MIB for n in resident], trace.stat().st_size, self.info(trace)["warnings"]
+        )
         self.assertLess(resident[-1] - resident[0], 16 * MIB)
         self.assertEqual(self.info(trace)["dropped"], 0)
 
@@ -71,7 +73,9 @@ class Memory(GpuCase):
         (row,) = self.report(trace, "conditions")
         self.assertGreaterEqual(row["samples"], 3)
 
-    @unittest.skipUnless(os.environ.get("TEST_MANAGED"), "it uses managed memory; set TEST_MANAGED=1")
+    @unittest.skipUnless(
+        os.environ.get("TEST_MANAGED"), "it uses managed memory; set TEST_MANAGED=1"
+    )
     def test_managed_memory_migrates_each_way(self):
         rows = self.by_name(self.record("--unified-memory", SAMPLED, "managed"), "unified-memory")
         self.assertEqual((rows["HtoD"]["bytes"], rows["DtoH"]["bytes"]), (8 * MIB, 8 * MIB))

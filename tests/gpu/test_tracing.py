@@ -102,6 +102,12 @@ class KnownWork(GpuCase):
         self.assertEqual(sorted(row["correlation"] for row in work), sorted(set(launches)))
         self.assertEqual(self.info(trace)["warnings"], [])
 
+    def test_a_delay_and_a_duration_give_a_whole_trace_of_that_stretch(self):
+        window = ["--delay", "1.2", "--duration", "500ms"]
+        trace = self.record(*window, PROGRAMS / "endings", "sigkill", status=128 + 9)
+        self.assertAlmostEqual(self.by_name(trace, "kernels")["spin"]["calls"], 500, delta=100)
+        self.assertEqual((self.info(trace)["complete"], self.info(trace)["warnings"]), (True, []))
+
     def test_doctor_finds_nothing_wrong(self):
         checks = {row["name"]: row["status"] for row in self.json("doctor")["checks"]}
         for name in ("driver", "gpu", "cupti", "tracing", "counters", "nvml"):

@@ -60,6 +60,7 @@ PathId GpuRecords::path_of(const GpuWork& work, const Launch* launch) {
 bool GpuRecords::wanted(const Launch* launch, std::uint64_t correlation,
                         std::int64_t start_ns) const {
   if (launch != nullptr) return !launch->outside;
+  if (start_ns < timeline_.time.start_ns()) return false;  // left over from an earlier session
   // A call that was under way when tracing came on leaves a record, but was never announced.
   constexpr std::uint64_t kMostCallsUnderWay = 1000;
   const std::uint64_t first = timeline_.first_in_window;
