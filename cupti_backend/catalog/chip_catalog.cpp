@@ -1,5 +1,7 @@
 #include "cupti_backend/catalog/chip_catalog.hpp"
 
+#include <algorithm>
+
 namespace warpscope::cupti {
 namespace {
 
@@ -8,6 +10,13 @@ using metrics::MetricType;
 CUpti_MetricType to_cupti(MetricType type) {
   if (type == MetricType::kCounter) return CUPTI_METRIC_TYPE_COUNTER;
   return type == MetricType::kRatio ? CUPTI_METRIC_TYPE_RATIO : CUPTI_METRIC_TYPE_THROUGHPUT;
+}
+
+/// Before CUDA 13, CUPTI answers questions about a metric only if its name has a suffix.
+std::string with_any_suffix(const metrics::BaseMetric& base) {
+  if (base.type == MetricType::kCounter) return base.name + ".sum";
+  return base.name +
+         (base.type == MetricType::kRatio ? ".ratio" : ".avg.pct_of_peak_sustained_elapsed");
 }
 
 }  // namespace
@@ -32,7 +41,13 @@ std::vector<std::string> ChipCatalog::suffixes(const metrics::BaseMetric& base) 
   params.pHostObject = host_.get();
   params.metricType = to_cupti(base.type);
   params.pMetricName = base.name.c_str();
-  cupti_.check(cupti_.ProfilerHostGetSubMetrics(&params), "list a metric's suffixes");
+  CUptiResult result = cupti_.ProfilerHostGetSubMetrics(&params);
+  const std::string full_name = with_any_suffix(base);
+  if (result == CUPTI_ERROR_INVALID_METRIC_NAME) {
+    params.pMetricName = full_name.c_str();
+    result = cupti_.ProfilerHostGetSubMetrics(&params);
+  }
+  cupti_.check(result, "list a metric's suffixes");
   return {params.ppSubMetrics, params.ppSubMetrics + params.numOfSubmetrics};
 }
 
@@ -40,7 +55,13 @@ metrics::MetricProperties ChipCatalog::properties(const std::string& name) {
   WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, params);
   params.pHostObject = host_.get();
   params.pMetricName = name.c_str();
-  cupti_.check(cupti_.ProfilerHostGetMetricProperties(&params), ("describe " + name).c_str());
+  CUptiResult result = cupti_.ProfilerHostGetMetricProperties(&params);
+  if (result == CUPTI_ERROR_INVALID_METRIC_NAME) {
+    const auto base =
+        std::find_if(bases_.begin(), bases_.end(), [&](const auto& b) { return b.name == name; });
+    if (base != bases_.end()) return properties(with_any_suffix(*base));
+  }
+  cupti_.check(result, ("describe " + name).c_str());
   return {params.pDescription ? params.pDescription : "", params.pDimUnit ? params.pDimUnit : ""};
 }
 

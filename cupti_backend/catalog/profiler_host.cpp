@@ -24,9 +24,7 @@ ProfilerHost::ProfilerHost(const Cupti& cupti, CUpti_ProfilerType type, const st
                            std::vector<std::uint8_t> availability)
     : cupti_(&cupti), availability_(std::move(availability)), object_(nullptr, Release{&cupti}) {
   WARPSCOPE_PARAMS(CUpti_Profiler_Host_Initialize_Params, params);
-  // The struct grew in 13.2. Stating the size that every version knows suits an older library too.
-  params.structSize =
-      CUPTI_PROFILER_STRUCT_SIZE(CUpti_Profiler_Host_Initialize_Params, pHostObject);
+  WARPSCOPE_END_PARAMS_AT(params, pHostObject);
   params.profilerType = type;
   params.pChipName = chip.c_str();
   params.pCounterAvailabilityImage = availability_.empty() ? nullptr : availability_.data();

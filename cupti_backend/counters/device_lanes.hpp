@@ -17,9 +17,9 @@ class DeviceLanes {
  public:
   Lane& at(std::uint32_t device) {
     const std::lock_guard lock(mutex_);
-    Lane& lane = lanes_[device];
-    lane.device = device;
-    return lane;
+    const auto [entry, added] = lanes_.try_emplace(device);
+    if (added) entry->second.device = device;
+    return entry->second;
   }
 
   /// Calls `visit` on each lane, with its lock held. A lane whose launch does not return, as

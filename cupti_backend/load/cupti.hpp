@@ -48,4 +48,9 @@ struct Cupti {
   Type variable{};                       \
   (variable).structSize = Type##_STRUCT_SIZE
 
+/// For a struct that has grown since CUDA 12.6: an older CUPTI refuses a size that it does not
+/// know.
+#define WARPSCOPE_END_PARAMS_AT(variable, last) \
+  (variable).structSize = offsetof(decltype(variable), last) + sizeof((variable).last)
+
 }  // namespace warpscope::cupti

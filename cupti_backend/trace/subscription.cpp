@@ -26,6 +26,10 @@ Subscription::Subscription(Cuda& cuda, const ApiTables& apis, ActivityBuffers& b
     std::uint8_t pinned = 1;
     std::size_t size = sizeof pinned;
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size, &pinned);
+    // The default from CUDA 13 on. With one shared buffer, any thread's running kernel holds back
+    // all.
+    std::uint8_t per_thread = 1;
+    cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER, &size, &per_thread);
     buffers.install();
     cupti.EnableDomain(1, handle_, CUPTI_CB_DOMAIN_STATE);
     for (const auto id : kResourceCallbacks) watch(CUPTI_CB_DOMAIN_RESOURCE, id);

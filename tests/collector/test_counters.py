@@ -47,6 +47,10 @@ class KernelReplay(CounterCase):
                     self.counts(self.trace, key="total_ns"), {"add": 300, "other": 500}
                 )
 
+    def test_cupti_12_which_wants_a_suffix_on_every_name_works_too(self):
+        self.env["FAKE_CUPTI_VERSION"] = "24"
+        self.assertEqual(self.measure("launch:k:5", THREE_PASSES), [5])
+
     def test_the_count_can_apply_to_each_kernel(self):
         script = "repeat:3 { launch:a:# launch:b:1# }"
         self.assertEqual(self.measure(script, ONE_PASS, launch_count=1, per_kernel=1), [1, 11])

@@ -115,7 +115,8 @@ class Hosts(FakeCase):
         self.assertIn("cannot write", self.ran.stderr)
 
     def test_200_short_lived_threads(self):
-        trace = self.injected("repeat:20 { threads:10 { push:r launch launch pop } }")
+        # NVTX sets itself up with no lock, which ThreadSanitizer would report.
+        trace = self.injected("pop repeat:20 { threads:10 { push:r launch launch pop } }")
         self.assert_whole(trace, {"k": 400})
         self.assertEqual(self.counts(trace, "ranges", "kernels"), {"r": 400})
 

@@ -38,6 +38,8 @@ class Case(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp(prefix="warpscope-test-"))
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("WARPSCOPE_")}
+        if cupti := os.environ.get("TEST_CUPTI"):
+            self.env["WARPSCOPE_CUPTI"] = cupti
         self.traces = 0
 
     def execute(self, *command, status=0, env=None, timeout=None, stdin=""):

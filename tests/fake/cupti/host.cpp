@@ -90,7 +90,10 @@ CUptiResult cuptiProfilerHostGetBaseMetrics(CUpti_Profiler_Host_GetBaseMetrics_P
 
 CUptiResult cuptiProfilerHostGetSubMetrics(CUpti_Profiler_Host_GetSubMetrics_Params* params) {
   MAY_FAIL();
-  auto& suffixes = the<Catalogue>().suffix_pointers.at(params->pMetricName);
+  const std::string name = params->pMetricName;
+  const bool needs_suffix = fake::setting("FAKE_CUPTI_VERSION", 130001) < 130000;
+  if (needs_suffix && name.find('.') == std::string::npos) return CUPTI_ERROR_INVALID_METRIC_NAME;
+  auto& suffixes = the<Catalogue>().suffix_pointers.at(name.substr(0, name.find('.')));
   params->ppSubMetrics = suffixes.data();
   params->numOfSubmetrics = suffixes.size();
   return CUPTI_SUCCESS;
