@@ -155,9 +155,9 @@ class ApplicationObserver final : public CounterObserver {
     if (lane.over || lane.context == nullptr || departs(lane, lane.pending.size(), nullptr)) return;
     const bool last = !lane.profiler || lane.profiler->stop();
     if (!lane.profiler) hardware_.cuda().synchronize(lane.context);
-    if (lane.profiler && lane.profiler->decode() != lane.pending.size()) {
-      return fail(lane, unmatched_ranges_note().text);
-    }
+    const std::size_t launches = lane.pending.size();
+    const std::size_t ranges = lane.profiler ? lane.profiler->decode() : launches;
+    if (ranges != launches) return fail(lane, unmatched_ranges_note(ranges, launches).text);
     if (last) {
       deliver(lane);
       save(lane, {{}, {}, "this GPU needed fewer passes than another; use --replay kernel"});

@@ -16,10 +16,17 @@ class CounterOutput {
   virtual void note(Note note) = 0;
 };
 
-inline Note unmatched_ranges_note() {
+inline Note unmatched_ranges_note(std::size_t ranges, std::size_t launches) {
+  // Seen with CUPTI 12.6 and 12.9 under a CUDA 13 driver.
+  if (ranges == 0) {
+    return {
+        "counters-unmatched",
+        "CUPTI measured no kernel, as happens when it is of an older CUDA than the driver. Name "
+        "a libcupti.so of the driver's CUDA version in WARPSCOPE_CUPTI"};
+  }
   return {"counters-unmatched",
-          "CUPTI measured another number of kernels than were launched, so some counters were "
-          "discarded rather than tied to the wrong launch"};
+          "CUPTI measured " + std::to_string(ranges) + " kernels for " + std::to_string(launches) +
+              " launches, so their counters were discarded rather than tied to the wrong launch"};
 }
 
 inline Note graph_note() {

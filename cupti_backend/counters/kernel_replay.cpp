@@ -70,7 +70,8 @@ void KernelReplay::end_batch(Lane& lane) {
   if (!std::exchange(lane.in_batch, false)) return;
   if (lane.profiler) lane.profiler->stop();
   if (!lane.profiler) hardware_.cuda().synchronize(lane.context);
-  const bool matched = !lane.profiler || lane.profiler->decode() == lane.pending.size();
+  const std::size_t ranges = lane.profiler ? lane.profiler->decode() : lane.pending.size();
+  const bool matched = ranges == lane.pending.size();
   hardware_.fetch_records(lane.pending, lane.replays);
   for (std::size_t i = 0; i < lane.pending.size(); ++i) {
     TappedKernel kernel = hardware_.take_kernel(lane.pending[i]);
@@ -78,7 +79,7 @@ void KernelReplay::end_batch(Lane& lane) {
     output_.measured({std::move(kernel), lane.setup,
                       lane.profiler ? lane.profiler->values(i) : std::vector<double>()});
   }
-  if (!matched) output_.note(unmatched_ranges_note());
+  if (!matched) output_.note(unmatched_ranges_note(ranges, lane.pending.size()));
   lane.pending.clear();
   if (lane.profiler) lane.profiler->reset();
   lane.disturbance.reset();

@@ -116,7 +116,8 @@ void RepeatPasses::discard_passes(Lane& lane) {
 
 void RepeatPasses::deliver(Lane& lane) {
   if (!lane.profiler) hardware_.cuda().synchronize(lane.context);
-  const bool matched = !lane.profiler || lane.profiler->decode() == lane.ranges;
+  const std::size_t ranges = lane.profiler ? lane.profiler->decode() : lane.ranges;
+  const bool matched = ranges == lane.ranges;
   std::vector<PendingLaunch> launches;
   for (const auto& [range, launch] : lane.pending) launches.push_back(launch);
   hardware_.fetch_records(launches, false);
@@ -125,7 +126,7 @@ void RepeatPasses::deliver(Lane& lane) {
     output_.measured({hardware_.take_kernel(launch), lane.setup,
                       lane.profiler ? lane.profiler->values(range) : std::vector<double>()});
   }
-  if (!matched) output_.note(unmatched_ranges_note());
+  if (!matched) output_.note(unmatched_ranges_note(ranges, lane.ranges));
   if (lane.profiler) lane.profiler->reset();
   hardware_.give_back(lane.device, std::move(lane.profiler));
   lane.complete = true;

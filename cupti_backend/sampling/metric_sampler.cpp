@@ -83,6 +83,9 @@ class MetricSampler final : public LaunchObserver {
 }  // namespace
 
 std::shared_ptr<LaunchObserver> sample_gpu_metrics(Cuda& cuda, const RecordingOptions& options) {
+  // CUPTI 12.6 gives samples that fit no kernel's time, and may take them from the wrong GPU.
+  if (cuda.cupti.version < kCupti12_8)
+    throw Failure("--gpu-metrics needs the CUPTI of CUDA 12.8 or later");
   return std::make_shared<MetricSampler>(cuda, options.gpu_metrics_interval_ns);
 }
 

@@ -11,13 +11,12 @@ namespace warpscope::cupti {
 namespace {
 
 constexpr std::size_t kMaxCubinBytes = 512U << 20;
-/// CUPTI ties PC sampling to the concurrent kernel records only from CUDA 12.8 Update 1.
-constexpr std::uint32_t kOldestVersion = 26;
 
 class SourceSampler final : public LaunchObserver {
  public:
   SourceSampler(Cuda& cuda, std::uint32_t period_log2) : cuda_(cuda), period_log2_(period_log2) {
-    if (cuda.cupti.version < kOldestVersion) {
+    // Before that, PC sampling cannot run beside concurrent kernel tracing.
+    if (cuda.cupti.version < kCupti12_8) {
       throw Failure("--source needs the CUPTI of CUDA 12.8 Update 1 or later");
     }
   }

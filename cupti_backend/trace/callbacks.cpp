@@ -72,10 +72,17 @@ bool Callbacks::only_this_thread_calls() const {
 void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
   const std::vector<ApiInfo>& table = driver ? apis_.driver : apis_.runtime;
   if (thread_calls.ours || id >= table.size()) return;
-  if (data.callbackSite == CUPTI_API_EXIT) return leave(driver, id, table[id], data);
+  const bool gated = cuda_.launch_gate.needed && driver && table[id].submits() &&
+                     table[id].role >= ApiRole::kLaunch;
+  if (data.callbackSite == CUPTI_API_EXIT) {
+    if (gated && std::exchange(thread_calls.inside_gate, false)) cuda_.launch_gate.leave();
+    return leave(driver, id, table[id], data);
+  }
   if (!exiting.load(std::memory_order_relaxed) || thread_calls.runs_exit_handlers) {
     enter(driver, id, table[id], data);
   }
+  // Last, since an observer may itself close the gate.
+  if (gated && !std::exchange(thread_calls.inside_gate, true)) cuda_.launch_gate.enter();
 }
 
 void Callbacks::enter(bool driver, std::uint32_t id, const ApiInfo& api,

@@ -12,7 +12,8 @@ struct Cuda {
   Driver driver;
   Cupti cupti;
   EventSink& sink;
-  KernelTracing kernel_tracing{cupti};
+  LaunchGate launch_gate{cupti.version};
+  KernelTracing kernel_tracing{cupti, launch_gate};
 
   explicit Cuda(EventSink& events)
       : driver(Driver::load()), cupti(Cupti::load(driver.cuda_version)), sink(events) {}

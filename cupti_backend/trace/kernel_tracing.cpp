@@ -15,6 +15,7 @@ CUptiResult KernelTracing::apply() {
                      : want_serial_ > 0          ? Way::kSerial
                                                  : Way::kConcurrent;
   if (wanted == current_) return CUPTI_SUCCESS;
+  const LaunchGate::Closed no_launches(gate_);
   if (current_ != Way::kNone) cupti_.ActivityDisable(kind_of(current_));
   const CUptiResult result =
       wanted == Way::kNone ? CUPTI_SUCCESS : cupti_.ActivityEnable(kind_of(wanted));

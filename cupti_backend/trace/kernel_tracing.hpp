@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "cupti_backend/load/cupti.hpp"
+#include "cupti_backend/trace/launch_gate.hpp"
 
 namespace warpscope::cupti {
 
@@ -33,7 +34,7 @@ class KernelTracing {
     Way way_;
   };
 
-  explicit KernelTracing(const Cupti& cupti) : cupti_(cupti) {}
+  KernelTracing(const Cupti& cupti, LaunchGate& gate) : cupti_(cupti), gate_(gate) {}
 
   /// Throws CuptiError.
   void start();
@@ -44,6 +45,7 @@ class KernelTracing {
   CUptiResult apply();
 
   const Cupti& cupti_;
+  LaunchGate& gate_;
   std::mutex mutex_;
   bool started_ = false;
   int want_serial_ = 0;

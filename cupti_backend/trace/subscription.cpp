@@ -68,6 +68,7 @@ void Subscription::watch_calls(CUpti_CallbackDomain domain, const std::vector<Ap
 }
 
 void Subscription::enable(CUpti_ActivityKind kind, const char* what) {
+  const LaunchGate::Closed no_launches(cuda_.launch_gate);
   cuda_.cupti.check(cuda_.cupti.ActivityEnable(kind), what);
   kinds_.push_back(kind);
 }
@@ -78,6 +79,8 @@ void Subscription::start_tracing(const TraceSelection& selection) {
     if (watched_level_ < selection.api) {
       watch_calls(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, selection.api);
       watch_calls(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
+      // The gate cannot see a launch that began before its callback was on.
+      if (cuda_.launch_gate.needed) std::this_thread::sleep_for(std::chrono::milliseconds(2));
       watched_level_ = selection.api;
     }
     // Never the SYNCHRONIZATION kind: it takes every trivial call off the driver's fast path,
@@ -124,6 +127,7 @@ void Subscription::trace_unified_memory() {
 
 void Subscription::stop_tracing() {
   cuda_.kernel_tracing.stop();
+  const LaunchGate::Closed no_launches(cuda_.launch_gate);
   for (const auto kind : std::exchange(kinds_, {})) cuda_.cupti.ActivityDisable(kind);
   tracing_ = unified_memory_ = false;
 }

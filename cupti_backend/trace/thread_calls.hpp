@@ -23,6 +23,7 @@ struct ThreadCalls {
   std::uint16_t flags = 0;  ///< CallRecord::Flag, gathered during the outermost call
   bool ours = false;
   bool counted = false;
+  bool inside_gate = false;
   bool runs_exit_handlers = false;
 };
 

@@ -161,7 +161,7 @@ void GpuRecords::measurement(const KernelRecord& launch, Shape shape, const std:
 }
 
 void GpuRecords::gpu_sample(GpuSampleRecord record) {
-  if (!convert(record)) return;
+  if (!convert(record)) return output_.lose("CUPTI gave these samples no valid time", 1);
   output_.make_room();
   output_.batch().gpu_samples.push_back(record);
 }

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "model/worker.hpp"
+
+namespace warpscope::cupti {
+
+/// Keeps launches out while kinds of record are switched, which before CUDA 13.0 Update 1 can
+/// deadlock with another thread's graph launch. Safe on any thread.
+class LaunchGate {
+ public:
+  /// Closes the gate for as long as it lives, and waits for the launches that are inside. Those
+  /// that do not return, as behind a full queue, are waited for only a second.
+  class Closed {
+   public:
+    explicit Closed(LaunchGate& gate) : gate_(gate) {
+      if (!gate.needed) return;
+      ++gate.closers_;
+      const Deadline deadline = after(std::chrono::seconds(1));
+      while (gate.inside_ != 0 && !passed(deadline)) std::this_thread::yield();
+    }
+    ~Closed() {
+      if (gate_.needed) --gate_.closers_;
+    }
+    Closed(const Closed&) = delete;
+    Closed& operator=(const Closed&) = delete;
+
+   private:
+    LaunchGate& gate_;
+  };
+
+  explicit LaunchGate(std::uint32_t cupti_version) : needed(cupti_version < kFixedVersion) {}
+
+  const bool needed;
+
+  void enter() {
+    for (++inside_; closers_ != 0; ++inside_) {
+      --inside_;
+      while (closers_ != 0) std::this_thread::yield();
+    }
+  }
+  void leave() { --inside_; }
+
+ private:
+  static constexpr std::uint32_t kFixedVersion = 130001;
+
+  std::atomic<int> inside_{0};
+  std::atomic<int> closers_{0};
+};
+
+}  // namespace warpscope::cupti
