@@ -3,6 +3,7 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/base_sink.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -76,8 +77,11 @@ void log(LogLevel level, std::string_view message) noexcept {
   constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::debug, spdlog::level::info,
                                                    spdlog::level::warn, spdlog::level::err};
   try {
-    the_log()->logger.log(kLevels[static_cast<int>(level)],
-                          spdlog::string_view_t(message.data(), message.size()));
+    // A message may quote the program's names, which must not steer a terminal.
+    std::string line(message);
+    std::replace_if(
+        line.begin(), line.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+    the_log()->logger.log(kLevels[static_cast<int>(level)], spdlog::string_view_t(line));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nowhere is left to report it
   }
 }

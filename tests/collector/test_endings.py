@@ -5,7 +5,7 @@ import subprocess
 import time
 import unittest
 
-from support.fakes import SANITIZED, FakeCase, app
+from support.fakes import SANITIZED, THREAD_SANITIZED, FakeCase, app
 from support.harness import WARPSCOPE
 
 TEN = "repeat:10 { launch:k:1:1e6 }"
@@ -117,6 +117,7 @@ class Families(FakeCase):
         self.assertEqual(len({p["pid"] for p in self.info(trace)["processes"]}), 4)
         self.assertEqual(self.counts(trace, "ranges"), {"parent": 1})
 
+    @unittest.skipIf(THREAD_SANITIZED, "it cannot start a thread in such a child")
     def test_a_child_forked_after_cuda_starts_repeats_nothing(self):
         trace = self.trace_of(f"{TEN} fork {{ }} fork {{ push:child pop }} wait {TEN}")
         self.assertEqual(self.ran.stdout, "0\n0\n")

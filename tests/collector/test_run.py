@@ -31,6 +31,13 @@ class Run(FakeCase):
         self.assertRegex(row, r"2\.00 ms.*kkk")
         self.assertLessEqual(len(row), 80)
 
+    def test_a_closed_stderr_does_not_change_the_status(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        command = [WARPSCOPE, "run", "-o", self.new_trace(), *app("launch exit:7")]
+        self.assertEqual(subprocess.call(command, env=self.env, stderr=writer), 7)
+
     def test_quiet_prints_nothing(self):
         self.trace_of("launch", "--quiet")
         self.assertEqual(self.ran.stderr, "")

@@ -8,7 +8,9 @@ from support.harness import BUILD, LIBRARY, Case
 FAKES = BUILD / "tests" / "fake"
 APP = FAKES / "fake_app"
 LINKED = FAKES / "fake_app_linked"
-SANITIZED = b"san.so" in (LIBRARY.read_bytes() if LIBRARY.exists() else b"")
+_LIBRARY_BYTES = LIBRARY.read_bytes() if LIBRARY.exists() else b""
+THREAD_SANITIZED = b"libtsan.so" in _LIBRARY_BYTES
+SANITIZED = THREAD_SANITIZED or b"libasan.so" in _LIBRARY_BYTES
 
 
 def library_path(*parts):

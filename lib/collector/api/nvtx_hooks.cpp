@@ -2,6 +2,7 @@
 
 #include <nvtx3/nvToolsExt.h>
 
+#include <bit>
 #include <cstddef>
 #include <string>
 
@@ -20,7 +21,7 @@ std::string_view text_of(const char* text) { return text != nullptr ? text : "";
 std::string text_of(const wchar_t* text) {
   std::string utf8;
   for (; text != nullptr && *text != 0 && utf8.size() < kMaxNameBytes; ++text) {
-    auto point = static_cast<std::uint32_t>(*text);
+    auto point = std::bit_cast<std::uint32_t>(*text);
     if (point > 0x10FFFF || (point >= 0xD800 && point < 0xE000)) point = 0xFFFD;
     const int tail = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
     constexpr std::uint32_t kLead[] = {0, 0xC0, 0xE0, 0xF0};

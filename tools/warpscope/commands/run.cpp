@@ -1,5 +1,6 @@
 #include <warpscope/trace.hpp>
 
+#include <csignal>
 #include <filesystem>
 #include <iostream>
 #include <utility>
@@ -63,10 +64,17 @@ void refuse_existing(const std::string& path) {
   if (fs::exists(path)) throw Failure("'" + path + "' exists already; -f overwrites it");
 }
 
+/// Only for a while, since a program started later would inherit it.
+struct PipeSignalIgnored {
+  void (*before)(int) = std::signal(SIGPIPE, SIG_IGN);
+  ~PipeSignalIgnored() { std::signal(SIGPIPE, before); }
+};
+
 /// Nothing that fails here changes the program's exit status.
 void present(const std::string& path, bool summary, bool html, bool overwrite) {
   try {
     if (!summary && !html) return;
+    const PipeSignalIgnored reader_may_have_left;
     const Trace trace(path);
     if (summary) {
       std::cerr << '\n';
