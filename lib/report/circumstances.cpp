@@ -49,15 +49,16 @@ std::optional<std::string> option(const Trace& trace, const std::string& name) {
 }
 
 std::string why_no_process(const Trace& trace) {
+  const std::string next = " `warpscope doctor` checks this machine.";
   for (const Run& run : trace.runs()) {
-    if (run.exit_code != 0)
-      return "The program " + describe_ending(run) + " before it started CUDA.";
+    if (run.exit_code == 0) continue;
+    return "The program " + describe_ending(run) +
+           " before it started CUDA, as it may if there is no driver." + next;
   }
   return "The program never started CUDA. It may not use the GPU, or it found no driver, or it did "
-         "its "
-         "work in a process that lost Warpscope's variables, as happens under sudo, ssh, env -i or "
-         "a "
-         "container. `warpscope doctor` checks this machine.";
+         "its work in a process that lost Warpscope's variables, as happens under sudo, ssh, "
+         "env -i or a container." +
+         next;
 }
 
 }  // namespace
