@@ -36,14 +36,23 @@ SEARCH_TIME = """{
 }"""
 
 
+def processor_seconds(browser: Browser) -> float:
+    """Of the busiest tab's process since it started, which other work hardly changes."""
+    session, browser.session = browser.session, {}
+    processes = browser.call("SystemInfo.getProcessInfo")["processInfo"]
+    browser.session = session
+    return float(max(p["cpuTime"] for p in processes if p["type"] == "renderer"))
+
+
 def measure_page(page: Path, repeats: int) -> None:
-    opening, frames, searches = [], [], []
+    opening, working, frames, searches = [], [], [], []
     for _ in range(repeats):
         browser = Browser()
         try:
             start = time.perf_counter()
             state = browser.open(page)
             opening.append(time.perf_counter() - start)
+            working.append(processor_seconds(browser))
             frames += browser.evaluate(FRAME_TIMES)
             searches.append(browser.evaluate(SEARCH_TIME))
             if state != "ready" or browser.problems:
@@ -51,6 +60,7 @@ def measure_page(page: Path, repeats: int) -> None:
         finally:
             browser.close()
     print(f"opens in        {statistics.median(opening):.2f} s, at worst {max(opening):.2f} s")
+    print(f"processor time  {statistics.median(working):.2f} s, at worst {max(working):.2f} s")
     print(f"a zoom step     {statistics.median(frames):.1f} ms, at worst {max(frames):.1f} ms")
     print(f"a search        {statistics.median(searches):.1f} ms")
 
