@@ -81,16 +81,16 @@ struct ChunkWriter::Compressor {
   std::string output;
 
   /// One frame, with a block for each large column, so that each gets a code fitted to it alone.
-  const std::string& compress(const EncodedBatch& batch) {
+  const std::string& compress(const EncodedBatch& encoded) {
     if (!context) throw std::bad_alloc();
-    const std::size_t size = batch.bytes.size();
+    const std::size_t size = encoded.bytes.size();
     check(ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only));
     check(ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kZstdLevel));
     check(ZSTD_CCtx_setPledgedSrcSize(context.get(), size));
-    output.resize(ZSTD_compressBound(size) + batch.seams.size() * ZSTD_compressBound(0));
+    output.resize(ZSTD_compressBound(size) + encoded.seams.size() * ZSTD_compressBound(0));
     ZSTD_outBuffer out{output.data(), output.size(), 0};
-    ZSTD_inBuffer in{batch.bytes.data(), 0, 0};
-    for (const std::size_t seam : batch.seams) {
+    ZSTD_inBuffer in{encoded.bytes.data(), 0, 0};
+    for (const std::size_t seam : encoded.seams) {
       if (seam <= in.size || seam >= size) continue;
       in.size = seam;
       check(ZSTD_compressStream2(context.get(), &out, &in, ZSTD_e_flush));
