@@ -24,7 +24,7 @@ ProfilerHost::ProfilerHost(const Cupti& cupti, CUpti_ProfilerType type, const st
                            std::vector<std::uint8_t> availability)
     : cupti_(&cupti), availability_(std::move(availability)), object_(nullptr, Release{&cupti}) {
   WARPSCOPE_PARAMS(CUpti_Profiler_Host_Initialize_Params, params);
-  WARPSCOPE_END_PARAMS_AT(params, pHostObject);
+  end_params_at(params, &CUpti_Profiler_Host_Initialize_Params::pHostObject);
   params.profilerType = type;
   params.pChipName = chip.c_str();
   params.pCounterAvailabilityImage = availability_.empty() ? nullptr : availability_.data();

@@ -48,9 +48,11 @@ struct Cupti {
   Type variable{};                       \
   (variable).structSize = Type##_STRUCT_SIZE
 
-/// For a struct that has grown since CUDA 12.6: an older CUPTI refuses a size that it does not
-/// know.
-#define WARPSCOPE_END_PARAMS_AT(variable, last) \
-  (variable).structSize = offsetof(decltype(variable), last) + sizeof((variable).last)
+/// For a struct that has grown since CUDA 12.6: an older CUPTI refuses a size it does not know.
+template <class Params, class Field>
+void end_params_at(Params& params, Field Params::*last) {
+  params.structSize =
+      reinterpret_cast<char*>(&(params.*last) + 1) - reinterpret_cast<char*>(&params);
+}
 
 }  // namespace warpscope::cupti

@@ -73,7 +73,7 @@ void PmSession::choose_metrics(const std::string& chip) {
 
 void PmSession::configure() {
   SAMPLER_PARAMS(SetConfig);
-  WARPSCOPE_END_PARAMS_AT(params, triggerMode);
+  end_params_at(params, &CUpti_PmSampling_SetConfig_Params::triggerMode);
   params.configSize = config_.size();
   params.pConfig = config_.data();
   params.hardwareBufferSize = interval_ns_ < 50'000 ? 256U << 20 : 64U << 20;
