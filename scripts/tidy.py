@@ -93,7 +93,9 @@ def findings_in(group: list[Unit]) -> str | None:
         joined.flush()
         file = joined.name if len(group) > 1 else str(group[0].file)
         command = ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", file, "--"]
-        flags = [*group[0].flags, "-Wno-unknown-warning-option"]
+        # CMake names no standard where GCC's default will do, and Clang's may be older.
+        standard = ["-std=gnu++17"] if file.endswith(".cpp") else []
+        flags = [*standard, *group[0].flags, "-Wno-unknown-warning-option"]
         done = subprocess.run(command + flags, capture_output=True, text=True)
     return None if done.returncode == 0 else done.stdout + done.stderr
 
