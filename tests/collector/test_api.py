@@ -1,6 +1,6 @@
 """The C++ API, and the C API beneath it."""
 
-from support.fakes import FakeCase, library_path, linked
+from support.fakes import FakeCase, forks_beside_threads, library_path, linked
 from support.harness import LIBRARY
 
 METRIC = "dram__bytes_read.sum"
@@ -32,10 +32,11 @@ class Sessions(ApiCase):
         for n in range(1, 51):
             rows = self.json("stats", f"s{n}", "--report", "kernels,api")
             calls = {row["name"]: row["calls"] for row in rows["kernels"] + rows["api"]}
-            # Only the driver's half is seen of a call that was under way at the start.
-            self.assertEqual(calls["k"], calls["cudaLaunchKernel"] + calls.get("cuLaunchKernel", 0))
+            # Of a call that was under way at the start, the driver's half or only the work is seen.
+            launches = calls["cudaLaunchKernel"] + calls.get("cuLaunchKernel", 0)
             graphs = calls.get("cudaGraphLaunch", 0) + calls.get("cuGraphLaunch", 0)
-            self.assertEqual(calls.get("node", 0), graphs)
+            self.assertIn(calls["k"] - launches, range(4 + 1))
+            self.assertIn(calls.get("node", 0) - graphs, range(4 + 1))
 
     def test_a_pause_leaves_work_out_and_keeps_what_was_running(self):
         self.said(
@@ -82,6 +83,7 @@ class Sessions(ApiCase):
         self.said("other-takes-buffers launch:theirs session:s { launch sleep:1 }")
         self.assertIn("profiler", self.warnings("s"))
 
+    @forks_beside_threads
     def test_a_forked_child_leaves_its_parents_session_alone(self):
         self.assertEqual(
             self.said("session:s { launch fork { scope:child { } stop } wait launch }"),

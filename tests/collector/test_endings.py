@@ -5,7 +5,7 @@ import subprocess
 import time
 import unittest
 
-from support.fakes import SANITIZED, THREAD_SANITIZED, FakeCase, app
+from support.fakes import SANITIZED, FakeCase, app, forks_beside_threads
 from support.harness import WARPSCOPE
 
 TEN = "repeat:10 { launch:k:1:1e6 }"
@@ -111,20 +111,21 @@ class SuddenEndings(FakeCase):
 
 
 class Families(FakeCase):
+    @forks_beside_threads
     def test_children_forked_before_cuda_starts_each_record_once(self):
         trace = self.trace_of("push:parent repeat:3 { fork { launch:child } } launch:own pop wait")
         self.assert_whole(trace, {"child": 3, "own": 1})
         self.assertEqual(len({p["pid"] for p in self.info(trace)["processes"]}), 4)
         self.assertEqual(self.counts(trace, "ranges"), {"parent": 1})
 
-    @unittest.skipIf(THREAD_SANITIZED, "it cannot start a thread in such a child")
+    @forks_beside_threads
     def test_a_child_forked_after_cuda_starts_repeats_nothing(self):
         trace = self.trace_of(f"{TEN} fork {{ }} fork {{ push:child pop }} wait {TEN}")
         self.assertEqual(self.ran.stdout, "0\n0\n")
         self.assert_whole(trace, {"k": 20})
         self.assertEqual(self.counts(trace, "ranges"), {"child": 1})
 
-    @unittest.skipIf(SANITIZED, "a sanitiser's allocator may be locked in the child")
+    @forks_beside_threads
     def test_forking_beside_busy_threads_does_not_hang(self):
         # The mark comes first because NVTX itself hangs in a child forked during its start-up.
         script = "mark beside:2 { do { push:r pop } repeat:20 { fork { push:child pop } } wait }"

@@ -9,8 +9,12 @@ FAKES = BUILD / "tests" / "fake"
 APP = FAKES / "fake_app"
 LINKED = FAKES / "fake_app_linked"
 _LIBRARY_BYTES = LIBRARY.read_bytes() if LIBRARY.exists() else b""
-THREAD_SANITIZED = b"libtsan.so" in _LIBRARY_BYTES
-SANITIZED = THREAD_SANITIZED or b"libasan.so" in _LIBRARY_BYTES
+SANITIZED = b"libtsan.so" in _LIBRARY_BYTES or b"libasan.so" in _LIBRARY_BYTES
+
+
+forks_beside_threads = unittest.skipIf(
+    SANITIZED, "a sanitiser's own locks may be held in a child forked beside another thread"
+)
 
 
 def library_path(*parts):
