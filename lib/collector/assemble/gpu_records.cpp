@@ -76,7 +76,9 @@ bool GpuRecords::place(GpuWork& work, const Launch* launch) {
     work.flags |= GpuWork::kUntimed;
     if (launch != nullptr) work.start_ns = launch->time_ns;
   }
-  if (!wanted(launch, work.correlation, work.start_ns)) return false;
+  const bool late_node =
+      launch == nullptr && work.graph != 0 && timeline_.launches.was_plain_graph(work.correlation);
+  if (!late_node && !wanted(launch, work.correlation, work.start_ns)) return false;
   output_.make_room();
   work.path = path_of(work, launch);
   if (launch != nullptr && launch->inferred) work.flags |= GpuWork::kInferred;

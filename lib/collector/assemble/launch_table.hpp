@@ -24,8 +24,9 @@ struct Launch {
   bool owed_a_kernel() const { return kind == Submission::kKernel && !answered && !outside; }
 };
 
-/// Finds a submission by its correlation id, in bounded memory. Recent ones sit in a ring; one that
-/// is still needed when the ring comes round moves to a slower table, which forgets its oldest.
+/// Finds a submission by its correlation id, in bounded memory. Recent ones sit in a ring, which
+/// grows with the rate of launches, up to a limit. One that is still needed when the ring comes
+/// round moves to a slower table, which forgets its oldest.
 class LaunchTable {
  public:
   /// CUPTI's 32-bit ids wrap round; this gives the 64-bit one nearest to the newest. 0 stays 0.
@@ -35,17 +36,29 @@ class LaunchTable {
   /// Null if it is unknown or forgotten. Valid until the next add().
   Launch* find(std::uint64_t correlation);
 
+  /// Whether a graph's launch that find() lacks was dropped for having no path and no flags.
+  bool was_plain_graph(std::uint64_t correlation) const {
+    return correlation >= first_plain_graph_ && correlation <= last_plain_graph_;
+  }
+
   /// Kernel launches for which no record has come.
   std::uint64_t unanswered_kernels() const;
 
  private:
-  static constexpr std::size_t kRingSize = 1U << 17;
+  static constexpr std::size_t kFirstRingSize = 1U << 12;
+  static constexpr std::size_t kMaxRingSize = 1U << 17;
   static constexpr std::size_t kMaxOverflow = 1U << 16;
 
-  std::vector<Launch> ring_;
+  Launch& slot(std::uint64_t correlation) { return ring_[correlation & (ring_.size() - 1)]; }
+  void grow_ring();
+  void evict(Launch launch);
+
+  std::vector<Launch> ring_{kFirstRingSize};
   std::map<std::uint64_t, Launch> overflow_;
   std::uint64_t newest_ = 0;
   std::uint64_t forgotten_kernels_ = 0;
+  std::uint64_t first_plain_graph_ = UINT64_MAX;
+  std::uint64_t last_plain_graph_ = 0;
 };
 
 }  // namespace warpscope::collector
