@@ -32,9 +32,9 @@ warpscope_bench_target(bench_workloads workloads)
 set_target_properties(bench_workloads PROPERTIES CUDA_STANDARD 17)
 target_link_libraries(bench_workloads PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
-add_executable(bench_worker gpu/worker_main.cpp)
+add_executable(bench_worker gpu/worker_main.cpp gpu/library_sampler.cpp)
 warpscope_bench_target(bench_worker worker)
-target_link_libraries(bench_worker PRIVATE bench_workloads)
+target_link_libraries(bench_worker PRIVATE bench_workloads ${CMAKE_DL_LIBS})
 
 add_executable(bench_session_stop gpu/session_stop.cpp)
 warpscope_bench_target(bench_session_stop session_stop)

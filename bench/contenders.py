@@ -10,6 +10,7 @@ class Tool(Enum):
     NONE = auto()
     FLOOR = auto()
     MARKERS = auto()
+    SUBSCRIBED = auto()
     WARPSCOPE = auto()
     PEER = auto()
 
@@ -27,6 +28,9 @@ class Contender:
         return self.tool is Tool.WARPSCOPE and "--capture" not in self.options
 
 
+FLOORS = (Tool.FLOOR, Tool.MARKERS, Tool.SUBSCRIBED)
+
+
 def warpscope_with(name: str, options: str) -> Contender:
     return Contender(name, Tool.WARPSCOPE, tuple(shlex.split(options)))
 
@@ -34,13 +38,14 @@ def warpscope_with(name: str, options: str) -> Contender:
 BARE = Contender("bare", Tool.NONE)
 FLOOR = Contender("floor", Tool.FLOOR)
 MARKERS = Contender("markers", Tool.MARKERS)
+SUBSCRIBED = Contender("subscribed", Tool.SUBSCRIBED)
 WARPSCOPE = warpscope_with("warpscope", "")
 BEFORE = warpscope_with("before", "--capture api")
 AFTER = warpscope_with("after", "--capture api")
 KINETO = Contender("kineto", Tool.PEER)
 PROTON = Contender("proton", Tool.PEER)
 
-STANDARD = [BARE, FLOOR, MARKERS, WARPSCOPE, BEFORE, AFTER, KINETO, PROTON]
+STANDARD = [BARE, FLOOR, MARKERS, SUBSCRIBED, WARPSCOPE, BEFORE, AFTER, KINETO, PROTON]
 
 
 def installed(module: str) -> bool:

@@ -25,7 +25,7 @@ from pathlib import Path
 
 from contenders import PROTON, STANDARD, Contender, Tool, installed, warpscope_with
 from results import Results
-from suites import DROPPED, Plan, counters, footprint, host, launches, training
+from suites import DROPPED, Plan, counters, footprint, host, launches, profile, training
 from worker import BenchError, Build, output_of
 
 
@@ -42,6 +42,7 @@ class Suite:
 
 SUITES = [
     Suite("launches", launches.run),
+    Suite("profile", profile.run),
     Suite("training", training.run),
     Suite("startup", footprint.run_startup),
     Suite("stop", footprint.run_stop),

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from contenders import AFTER, Contender, Tool
+from contenders import AFTER, FLOORS, Contender, Tool
 
 TIMEOUT_S = 90
 
@@ -91,10 +91,12 @@ class Worker:
     def _environment(self) -> dict[str, str]:
         environment = dict(os.environ)
         floor = str(self.build.bench("libfloor.so"))
-        if self.contender.tool in (Tool.FLOOR, Tool.MARKERS):
+        if self.contender.tool in FLOORS:
             environment["CUDA_INJECTION64_PATH"] = floor
         if self.contender.tool is Tool.MARKERS:
             environment |= {"NVTX_INJECTION64_PATH": floor, "BENCH_FLOOR_MARKERS": "1"}
+        if self.contender.tool is Tool.SUBSCRIBED:
+            environment["BENCH_FLOOR_SUBSCRIBES"] = "1"
         return environment
 
     def __enter__(self) -> "Worker":
@@ -171,7 +173,7 @@ class Worker:
         seconds = time.perf_counter() - start
         if self._process.returncode != 0:
             raise self._failure(f"ended with status {self._process.returncode}")
-        is_floor = self.contender.tool in (Tool.FLOOR, Tool.MARKERS)
+        is_floor = self.contender.tool in FLOORS
         if is_floor and not re.search(r"floor: discarded [1-9]", self._log.read_text()):
             raise self._failure("received no records")
         return seconds

@@ -1,6 +1,7 @@
 // The floor: the least that a tracer on CUPTI's activity records can cost. Injected, it enables
 // the records of kernels, copies, memsets and the calls that do work, and discards every buffer.
 // With BENCH_FLOOR_MARKERS set, NVTX goes through CUPTI's marker records as well.
+// With BENCH_FLOOR_SUBSCRIBES set, it also holds CUPTI's subscription, with no callback enabled.
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -76,6 +77,11 @@ void report() {
 
 void start() {
   const Cupti& cupti = the_floor().cupti;
+  if (std::getenv("BENCH_FLOOR_SUBSCRIBES") != nullptr) {
+    CUpti_SubscriberHandle handle = nullptr;
+    const auto ignore = [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {};
+    cupti.check(cupti.Subscribe(&handle, ignore, nullptr), "subscribe");
+  }
   cupti.check(cupti.ActivityRegisterCallbacks(lend_buffer, discard_buffer), "lend buffers");
   for (const auto kind : {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                           CUPTI_ACTIVITY_KIND_MEMSET}) {

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from contenders import AFTER, BARE, BEFORE, FLOOR, MARKERS, Contender, Tool
+from contenders import AFTER, BARE, BEFORE, FLOOR, MARKERS, SUBSCRIBED, Contender, Tool
 from results import Results
 from suites import Plan, finish_all, take_turns
 from worker import started
@@ -29,7 +29,7 @@ TAIL = "ns a launch, 99.9th percentile"
 
 def takes_part(contender: Contender, workload: str) -> bool:
     if workload == "nvtx":
-        return contender.tool not in (Tool.FLOOR, Tool.PEER)
+        return contender.tool not in (Tool.FLOOR, Tool.SUBSCRIBED, Tool.PEER)
     return contender is not MARKERS
 
 
@@ -66,6 +66,8 @@ def run(plan: Plan, results: Results) -> None:
         results.ratio(WORKLOADS["kernel20us"].measure, recorder.name, BARE.name, ("<", 1.01))
         results.ratio(WORKLOADS["nvtx"].measure, recorder.name, MARKERS.name, ("<=", 1 / 3))
     results.ratio(WORKLOADS["kernel20us"].measure, FLOOR.name, BARE.name)
+    for measure in per_launch:
+        results.ratio(measure, SUBSCRIBED.name, FLOOR.name)
     for idle in (BEFORE, AFTER):
         for measure in per_launch:
             results.ratio(measure, idle.name, BARE.name, ("<=", 1.03))

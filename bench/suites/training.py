@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from contenders import AFTER, BARE, BEFORE, FLOOR, KINETO, MARKERS, PROTON, Tool
+from contenders import AFTER, BARE, BEFORE, FLOOR, KINETO, MARKERS, PROTON, SUBSCRIBED, Tool
 from results import Results, percentile
 from suites import Plan, finish_all, take_turns
 from worker import started
@@ -14,7 +14,7 @@ STEPS_A_TURN = 5
 
 def measure_once(plan: Plan, results: Results) -> None:
     times: dict[str, list[float]] = defaultdict(list)
-    contenders = [contender for contender in plan.contenders if contender is not MARKERS]
+    contenders = [c for c in plan.contenders if c not in (MARKERS, SUBSCRIBED)]
     with started(plan.build, contenders, results.errors, training=True) as workers:
         for worker, _ in take_turns(workers, 1 + plan.turns):
             with worker.excused(results.errors):
