@@ -13,7 +13,7 @@ inline std::atomic<TickSource> tick_source{TickSource::kUndecided};
 
 /// Decides on the source if need be: the processor's counter, if it runs at one rate and agrees
 /// between cores.
-std::uint64_t read_ticks_slowly();
+[[gnu::cold]] std::uint64_t read_ticks_slowly();
 
 inline std::uint64_t read_ticks() {
 #if defined(__x86_64__)

@@ -1,6 +1,7 @@
 """What the library records, however it is loaded."""
 
 import shutil
+import string
 import unittest
 
 from support.fakes import APP, SANITIZED, FakeCase, app, library_path, linked
@@ -181,6 +182,12 @@ class Ranges(FakeCase):
         trace = self.trace_of("push-wide pop push-long:65536 pop null-names mark:here")
         names = {row["name"] for row in self.report(trace, "range-trace")}
         self.assertEqual(names, {"größe 漢 🚀", "x" * 65536, "", "here"})
+
+    def test_names_of_every_short_length_survive(self):
+        names = [(string.ascii_letters * 3)[length : 2 * length] for length in range(1, 70)]
+        names += [(string.ascii_letters * 3)[:length] for length in range(120, 140)]
+        trace = self.trace_of(" ".join(f"push:{name} pop" for name in names))
+        self.assertEqual([row["name"] for row in self.report(trace, "range-trace")], names)
 
     def test_push_and_pop_return_the_depth(self):
         self.trace_of("say-push say-push say-pop say-pop say-pop")

@@ -20,7 +20,7 @@ warpscope_status fail(warpscope_status status, const char* message) noexcept;
 
 /// Runs `work`. A plain Failure gives `usual`.
 template <class Work>
-warpscope_status status_of(warpscope_status usual, Work&& work) {
+[[gnu::always_inline]] inline warpscope_status status_of(warpscope_status usual, Work&& work) {
   try {
     work();
     return WARPSCOPE_OK;

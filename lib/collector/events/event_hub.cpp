@@ -49,6 +49,8 @@ struct EventHub::ThreadState {
   const std::string* capture = nullptr;
   const std::string* step = nullptr;
   bool nvtx = true;
+  /// Every range is logged, and none is watched.
+  bool plain = false;
   std::vector<OpenRange> open;
 
   bool logs(std::uint32_t domain) const { return log && (nvtx || domain == kScopeDomain); }
@@ -136,6 +138,7 @@ EventHub::ThreadState& EventHub::refresh_thread_state() {
     state.nvtx = connection_.nvtx;
     state.capture = connection_.capture;
     state.step = connection_.step;
+    state.plain = state.log && state.nvtx && state.capture == nullptr && state.step == nullptr;
     state.epoch = epoch_;
     lock.unlock();
     const std::string name = state.log ? own_thread_name() : "";
@@ -151,7 +154,44 @@ bool EventHub::append(IfFull policy, const Arguments&... arguments) {
   return log == nullptr || log->append(policy, arguments...);
 }
 
+// Programs put ranges in their hottest loops, so push() and pop() do the usual case themselves.
+inline EventHub::ThreadState* EventHub::plain_thread_state() const {
+  ThreadState* state = current_thread;
+  const bool usual = state != nullptr && state->epoch == epoch_.load(std::memory_order_relaxed) &&
+                     state->plain && state->log->has_room();
+  return usual ? state : nullptr;
+}
+
 int EventHub::push(std::uint32_t domain, std::string_view name, RangeStyle style) {
+  ThreadState* state = plain_thread_state();
+  if (state == nullptr || sizeof style + name.size() > ThreadLog::kSmallBytes) {
+    return push_any(domain, name, style);
+  }
+  auto& open = state->open;
+  if (open.size() == open.capacity() || open.size() >= kMaxOpenRanges ||
+      (!open.empty() && open.back().domain != domain)) {
+    return push_any(domain, name, style);
+  }
+  const int depth = open.empty() ? 0 : open.back().depth + 1;
+  open.push_back({domain, state->epoch, depth, 0, true});
+  state->log->append_small(EventType::kPush, domain, style, name);
+  return depth;
+}
+
+int EventHub::pop(std::uint32_t domain) {
+  ThreadState* state = plain_thread_state();
+  if (state == nullptr || state->open.empty()) return pop_any(domain);
+  const ThreadState::OpenRange& range = state->open.back();
+  if (range.domain != domain || range.epoch != state->epoch || !range.logged) {
+    return pop_any(domain);
+  }
+  const int depth = range.depth;
+  state->open.pop_back();
+  state->log->append_small(EventType::kPop, domain);
+  return depth;
+}
+
+int EventHub::push_any(std::uint32_t domain, std::string_view name, RangeStyle style) {
   ThreadState& state = thread_state();
   const ThreadState::OpenRange* outer = state.innermost(domain);
   ThreadState::OpenRange range{domain, state.epoch, outer != nullptr ? outer->depth + 1 : 0,
@@ -170,7 +210,7 @@ int EventHub::push(std::uint32_t domain, std::string_view name, RangeStyle style
   return range.depth;
 }
 
-int EventHub::pop(std::uint32_t domain) {
+int EventHub::pop_any(std::uint32_t domain) {
   ThreadState& state = thread_state();
   ThreadState::OpenRange* found = state.innermost(domain);
   if (found == nullptr) return -1;

@@ -76,6 +76,10 @@ class EventHub final : public EventSink {
 
   ThreadState& thread_state();
   ThreadState& refresh_thread_state();
+  /// Null unless this thread logs every range, watches none, and has room for a small event.
+  ThreadState* plain_thread_state() const;
+  [[gnu::noinline]] int push_any(std::uint32_t domain, std::string_view name, RangeStyle style);
+  [[gnu::noinline]] int pop_any(std::uint32_t domain);
   Connection connection();
   template <class... Arguments>
   bool append(IfFull policy, const Arguments&... arguments);

@@ -21,6 +21,8 @@ enum class IfFull {
 /// lock, except once for each 16 KB block.
 class ThreadLog {
  public:
+  static constexpr std::size_t kSmallBytes = 136;
+
   ThreadLog(std::uint32_t thread_id, std::shared_ptr<BlockPool> pool);
   ~ThreadLog();
   ThreadLog(const ThreadLog&) = delete;
@@ -34,6 +36,20 @@ class ThreadLog {
   bool append(IfFull policy, EventType type, std::uint32_t value, const Payload& payload,
               std::string_view text = {}) {
     return append_bytes(policy, type, value, &payload, sizeof payload, text);
+  }
+  /// Whether an event with up to kSmallBytes after it fits the present block.
+  bool has_room() const { return written_ + Event::stride(kSmallBytes) <= tail_->capacity; }
+  /// Both need has_room().
+  [[gnu::always_inline]] void append_small(EventType type, std::uint32_t value) {
+    publish(begin_event(type, value, 0), Event::stride(0));
+  }
+  template <class Payload>
+  [[gnu::always_inline]] void append_small(EventType type, std::uint32_t value,
+                                           const Payload& payload, std::string_view text) {
+    char* at = begin_event(type, value, sizeof payload + text.size());
+    std::memcpy(at + sizeof(Event), &payload, sizeof payload);
+    copy_short(text, at + sizeof(Event) + sizeof payload);
+    publish(at, Event::stride(sizeof payload + text.size()));
   }
   void count_drop() { dropped_.fetch_add(1, std::memory_order_relaxed); }
 
@@ -61,16 +77,40 @@ class ThreadLog {
                                            std::string_view text) {
     const std::size_t stride = Event::stride(size + text.size());
     if (written_ + stride > tail_->capacity && !grow(policy, stride)) return false;
-    char* at = tail_->bytes() + written_;
-    new (at) Event{read_ticks(), value, static_cast<std::uint32_t>(size + text.size()),
-                   static_cast<std::uint32_t>(type)};
+    char* at = begin_event(type, value, size + text.size());
     if (size != 0) std::memcpy(at + sizeof(Event), payload, size);
     if (!text.empty()) std::memcpy(at + sizeof(Event) + size, text.data(), text.size());
+    publish(at, stride);
+    return true;
+  }
+
+  [[gnu::always_inline]] char* begin_event(EventType type, std::uint32_t value, std::size_t size) {
+    const std::uint64_t ticks = read_ticks();
+    char* at = tail_->bytes() + written_;
+    new (at)
+        Event{ticks, value, static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(type)};
+    return at;
+  }
+
+  [[gnu::always_inline]] void publish(const char* event, std::size_t stride) {
     // The writer's core read this memory last, so ask for it back before it is needed.
-    __builtin_prefetch(at + 256, 1);
+    __builtin_prefetch(event + 512, 1);
     written_ += stride;
     tail_->used.store(written_, std::memory_order_release);
-    return true;
+  }
+
+  /// In words, of which the last overlaps the one before. A call to memcpy costs more.
+  [[gnu::always_inline]] static void copy_short(std::string_view text, char* to) {
+    constexpr std::size_t kWord = 8;
+    if (text.size() < kWord) {
+      for (std::size_t i = 0; i < kWord - 1; ++i) {
+        if (i < text.size()) to[i] = text[i];
+      }
+      return;
+    }
+    const std::size_t last = text.size() - kWord;
+    for (std::size_t i = 0; i < last; i += kWord) std::memcpy(to + i, text.data() + i, kWord);
+    std::memcpy(to + last, text.data() + last, kWord);
   }
 
   /// `size` includes the Block itself.
