@@ -21,7 +21,7 @@ class Storm {
   explicit Storm(unsigned threads = 1) : free_ns_(threads, kStartNs) {}
 
   /// Adds one launch, from the thread that is free first. Like the collector, it interns a name
-  /// once a chunk, and a shape whenever it differs from the last.
+  /// once a chunk, and each launch's shape.
   void add_launch(format::ChunkWriter& chunk) {
     if (chunk.symbols.name_count() == 1) intern_names(chunk.symbols);
     const std::uint32_t which = ++correlation_ % kKernels;

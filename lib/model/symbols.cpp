@@ -1,5 +1,6 @@
 #include <warpscope/symbols.hpp>
 
+#include <array>
 #include <cstring>
 #include <deque>
 #include <type_traits>
@@ -9,6 +10,8 @@
 
 namespace warpscope {
 namespace {
+
+constexpr int kRecentBits = 9;
 
 std::string_view bytes_of(const std::string& text) { return text; }
 
@@ -38,6 +41,12 @@ struct Symbols::Tables {
   InternTable<std::string> names;
   InternTable<PathNode> paths;
   InternTable<Shape> shapes;
+  /// Shapes that were seen lately, by a hash that is far cheaper than the table's.
+  struct Recent {
+    const Shape* shape = nullptr;
+    ShapeId id = 0;
+  };
+  std::array<Recent, 1U << kRecentBits> recent_shapes;
   std::unordered_map<NameId, std::string> demangled;
   std::size_t name_bytes = 0;
 };
@@ -57,7 +66,14 @@ NameId Symbols::intern(std::string_view name) {
 PathId Symbols::intern(const PathNode& node) { return tables_->paths.intern(bytes_of(node), node); }
 
 ShapeId Symbols::intern(const Shape& shape) {
-  return tables_->shapes.intern(bytes_of(shape), shape);
+  constexpr std::uint64_t kScatter = 0x9E3779B97F4A7C15;
+  const std::uint64_t key = (std::uint64_t{shape.name} << 32) + shape.blocks();
+  auto& recent = tables_->recent_shapes[key * kScatter >> (64 - kRecentBits)];
+  if (recent.shape == nullptr || std::memcmp(recent.shape, &shape, sizeof shape) != 0) {
+    recent.id = tables_->shapes.intern(bytes_of(shape), shape);
+    recent.shape = &tables_->shapes.values[recent.id];
+  }
+  return recent.id;
 }
 
 const std::string& Symbols::name(NameId id) const { return tables_->names.values[id]; }

@@ -90,13 +90,7 @@ bool GpuRecords::place(GpuWork& work, const Launch* launch) {
 
 ShapeId GpuRecords::shape_id(Shape shape, const char* name) {
   shape.name = timeline_.names.intern(name, output_);
-  if (last_shape_generation_ != output_.generation() ||
-      std::memcmp(&shape, &last_shape_, sizeof shape) != 0) {
-    last_shape_ = shape;
-    last_shape_id_ = output_.symbols().intern(shape);
-    last_shape_generation_ = output_.generation();
-  }
-  return last_shape_id_;
+  return output_.symbols().intern(shape);
 }
 
 void GpuRecords::count_untimed(const GpuWork& work) {

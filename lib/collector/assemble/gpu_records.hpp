@@ -41,9 +41,6 @@ class GpuRecords final : public RecordOutput {
   Timeline& timeline_;
   TraceOutput& output_;
   // Launches often repeat the one before.
-  Shape last_shape_;
-  ShapeId last_shape_id_ = 0;
-  std::uint64_t last_shape_generation_ = 0;
   std::uint64_t untimed_ = 0;
   std::uint64_t unfinished_ = 0;
   std::uint64_t kernels_without_launch_ = 0;

@@ -28,7 +28,7 @@ char* put_varint(char* at, std::uint64_t value) {
 /// The rows with each thread's together, if they were mixed. A thread's next call starts soon after
 /// its last one ended, which takes fewer bytes than the distance from another thread's.
 template <class Row>
-const std::vector<Row>& by_thread(const std::vector<Row>& rows, std::vector<Row>& spare) {
+const std::vector<Row>& by_thread(const std::vector<Row>& rows, EncodedBatch& out) {
   if constexpr (requires { rows[0].thread; }) {
     const auto differ = [](const Row& a, const Row& b) { return a.thread != b.thread; };
     if (rows.size() < kManyRows ||
@@ -39,6 +39,7 @@ const std::vector<Row>& by_thread(const std::vector<Row>& rows, std::vector<Row>
     std::array<std::size_t, 256> places{};
     for (const Row& row : rows) ++places[row.thread % places.size()];
     std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
+    auto& spare = std::get<std::vector<Row>>(out.regrouped);
     spare.resize(rows.size());
     for (const Row& row : rows) spare[places[row.thread % places.size()]++] = row;
     return spare;
@@ -52,11 +53,11 @@ template <class Row>
 class TableEncoder {
  public:
   TableEncoder(protozero::pbf_writer& batch, std::uint32_t field, const std::vector<Row>& rows,
-               std::vector<char>& scratch, EncodedBatch& out)
-      : table_(batch, field), rows_(by_thread(rows, regrouped_)), scratch_(scratch), out_(out) {
+               EncodedBatch& out)
+      : table_(batch, field), rows_(by_thread(rows, out)), scratch_(out.column), out_(out) {
     table_.add_uint32(fields::Kernels::count, static_cast<std::uint32_t>(rows.size()));
-    if (scratch.size() < rows.size() * kMaxVarintBytes) {
-      scratch.resize(rows.size() * kMaxVarintBytes);
+    if (scratch_.size() < rows.size() * kMaxVarintBytes) {
+      scratch_.resize(rows.size() * kMaxVarintBytes);
     }
   }
 
@@ -112,7 +113,6 @@ class TableEncoder {
 
  private:
   protozero::pbf_writer table_;
-  std::vector<Row> regrouped_;
   const std::vector<Row>& rows_;
   std::vector<char>& scratch_;
   EncodedBatch& out_;
@@ -123,11 +123,11 @@ class TableEncoder {
 #define ENCODE_COLUMN(member, coding) \
   table.column<Coding::coding>(Fields::member, [](const auto& row) { return row.member; });
 
-#define ENCODE_ROWS(Message, field, rows)                                  \
-  if (!(rows).empty()) {                                                   \
-    using Fields = fields::Message;                                        \
-    TableEncoder table(message, fields::Batch::field, rows, scratch, out); \
-    WARPSCOPE_COLUMNS_##Message(ENCODE_COLUMN) table.finish();             \
+#define ENCODE_ROWS(Message, field, rows)                         \
+  if (!(rows).empty()) {                                          \
+    using Fields = fields::Message;                               \
+    TableEncoder table(message, fields::Batch::field, rows, out); \
+    WARPSCOPE_COLUMNS_##Message(ENCODE_COLUMN) table.finish();    \
   }
 
 #define ENCODE_TABLE(Message, member, kind) ENCODE_ROWS(Message, member, batch.member)
@@ -145,7 +145,6 @@ void encode_batch(const Symbols& symbols, const Batch& batch, EncodedBatch& out)
   std::vector<Shape> shapes;
   for (ShapeId id = 0; id < symbols.shape_count(); ++id) shapes.push_back(symbols.shape(id));
 
-  std::vector<char> scratch;
   ENCODE_ROWS(Paths, paths, paths)
   ENCODE_ROWS(Shapes, shapes, shapes)
   WARPSCOPE_RECORD_TABLES(ENCODE_TABLE)

@@ -4,6 +4,7 @@
 #include <warpscope/symbols.hpp>
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace warpscope::format {
@@ -13,6 +14,10 @@ struct EncodedBatch {
   std::string bytes;
   /// Ascending offsets, each within a few bytes of where a large column begins or ends.
   std::vector<std::size_t> seams;
+
+  /// Working memory, kept from one batch to the next to spare its page faults.
+  std::vector<char> column;
+  std::tuple<std::vector<CallRecord>, std::vector<RangeRecord>> regrouped;
 };
 
 /// Replaces `out` with `batch` and all of `symbols`. Rows may change their order.

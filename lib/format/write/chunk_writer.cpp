@@ -27,17 +27,37 @@ bool has_valid_times(const Span& row) {
   return row.start_ns >= 0 && row.duration_ns >= 0 && row.duration_ns <= kMaxTimeNs - row.start_ns;
 }
 
+struct Extent {
+  std::int64_t begin_ns = INT64_MAX;
+  std::int64_t end_ns = INT64_MIN;
+  std::uint32_t kinds = 0;
+};
+
+/// Nothing if a record has impossible times.
+std::optional<Extent> extent_of(const Batch& batch) {
+  std::optional<Extent> whole = Extent{};
+  for_each_table(batch, [&](RecordKinds kind, const auto& rows) {
+    if (!whole || rows.empty()) return;
+    Extent extent = *whole;
+    for (const Span& row : rows) {
+      if (!has_valid_times(row)) return whole.reset();
+      extent.begin_ns = std::min(extent.begin_ns, row.start_ns);
+      extent.end_ns = std::max(extent.end_ns, row.end_ns());
+    }
+    extent.kinds |= kind;
+    whole = extent;
+  });
+  return whole;
+}
+
 /// A reader refuses a whole chunk for one impossible time, so such a record goes without its own.
-std::optional<Batch> with_valid_times(const Batch& batch) {
-  bool valid = true;
+Batch with_valid_times(const Batch& batch) {
   std::int64_t earliest_ns = kMaxTimeNs;
   for_each_table(batch, [&](RecordKinds, const auto& rows) {
     for (const Span& row : rows) {
-      valid = valid && has_valid_times(row);
       if (row.start_ns >= 0) earliest_ns = std::min(earliest_ns, row.start_ns);
     }
   });
-  if (valid) return std::nullopt;
   if (earliest_ns == kMaxTimeNs) earliest_ns = realtime_ns();
   Batch mended = batch;
   for_each_table(mended, [&]<class Row>(RecordKinds, std::vector<Row>& rows) {
@@ -55,23 +75,6 @@ void check_limit(std::size_t amount, std::size_t limit, const char* what) {
   if (amount <= limit) return;
   throw Failure("cannot write a chunk of " + std::to_string(amount) + " " + what +
                 ": the format allows " + std::to_string(limit));
-}
-
-void describe_batch(const Batch& batch, protozero::pbf_writer& chunk) {
-  std::int64_t begin_ns = INT64_MAX;
-  std::int64_t end_ns = INT64_MIN;
-  std::uint32_t kinds = 0;
-  for_each_table(batch, [&](RecordKinds kind, const auto& rows) {
-    if (!rows.empty()) kinds |= kind;
-    for (const Span& row : rows) {
-      begin_ns = std::min(begin_ns, row.start_ns);
-      end_ns = std::max(end_ns, row.end_ns());
-    }
-  });
-  chunk.add_int64(fields::Chunk::begin_ns, begin_ns);
-  chunk.add_int64(fields::Chunk::end_ns, end_ns);
-  chunk.add_uint32(fields::Chunk::records, static_cast<std::uint32_t>(batch.size()));
-  chunk.add_uint32(fields::Chunk::kinds, kinds);
 }
 
 }  // namespace
@@ -146,9 +149,16 @@ std::string_view ChunkWriter::encode() {
   check_limit(batch.size(), kMaxRows, "records");
   check_limit(std::max({symbols.name_count() - 1, symbols.path_count() - 1, symbols.shape_count()}),
               kMaxRows, "names");
-  const std::optional<Batch> mended = with_valid_times(batch);
-  const Batch& records = mended ? *mended : batch;
-  if (batch.size() != 0) describe_batch(records, chunk);
+  std::optional<Extent> extent = extent_of(batch);
+  const Batch mended = extent ? Batch{} : with_valid_times(batch);
+  const Batch& records = extent ? batch : mended;
+  if (!extent) extent = extent_of(mended);
+  if (extent && batch.size() != 0) {
+    chunk.add_int64(F::begin_ns, extent->begin_ns);
+    chunk.add_int64(F::end_ns, extent->end_ns);
+    chunk.add_uint32(F::records, static_cast<std::uint32_t>(batch.size()));
+    chunk.add_uint32(F::kinds, extent->kinds);
+  }
   if (!metadata.empty()) chunk.add_message(F::metadata, encode_metadata(metadata));
   if (batch.size() != 0) {
     encode_batch(symbols, records, encoded_batch_);
