@@ -1,5 +1,6 @@
 """Measured figures, the targets they are held to, and both as a table and as JSON."""
 
+import math
 import operator
 import statistics
 from collections.abc import Callable, Sequence
@@ -15,6 +16,20 @@ def percentile(values: Sequence[float], percent: float) -> float:
     below = int(position)
     above = min(below + 1, len(ordered) - 1)
     return ordered[below] + (ordered[above] - ordered[below]) * (position - below)
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """The narrowest pair of samples that holds the true median 95 times in 100, if there is one."""
+    ordered = sorted(values)
+    count = len(ordered)
+    interval = None
+    beyond = 0
+    for rank in range(count // 2):
+        beyond += math.comb(count, rank)
+        if 2 * beyond / 2**count > 0.05:
+            break
+        interval = ordered[rank], ordered[-1 - rank]
+    return interval
 
 
 @dataclass
@@ -40,6 +55,14 @@ class Check:
         if self.comparison is None or self.target is None:
             return None
         return bool(COMPARISONS[self.comparison](statistics.median(self.samples), self.target))
+
+    @property
+    def verdict(self) -> str:
+        if self.target is None:
+            return ""
+        low, high = median_interval(self.samples) or (min(self.samples), max(self.samples))
+        noise = ", within noise" if low < self.target < high else ""
+        return ("met" if self.met else "MISSED") + noise
 
 
 def summary(samples: Sequence[float]) -> dict[str, float]:
@@ -116,7 +139,12 @@ class Results:
     def as_json(self) -> dict[str, Any]:
         return {
             "figures": [asdict(f) | summary(f.samples) for f in self.figures.values()],
-            "checks": [asdict(c) | summary(c.samples) | {"met": c.met} for c in self.checks],
+            "checks": [
+                asdict(c)
+                | summary(c.samples)
+                | {"interval": median_interval(c.samples), "met": c.met}
+                for c in self.checks
+            ],
             "errors": self.errors,
             "skipped": self.skipped,
             "seconds": self.seconds,
@@ -127,11 +155,11 @@ class Results:
         figures = [["measure", "contender", "median", "quartiles", "n"]]
         for figure in sorted(self.figures.values(), key=lambda f: measures.index(f.measure)):
             figures.append([figure.measure, figure.contender, *spread(figure.samples)])
-        checks = [["comparison", "median", "quartiles", "n", "target", ""]]
+        checks = [["comparison", "median", "quartiles", "n", "95% interval", "target", ""]]
         for check in self.checks:
             target = "" if check.target is None else f"{check.comparison} {number(check.target)}"
-            verdict = {True: "met", False: "MISSED", None: ""}[check.met]
-            checks.append([check.name, *spread(check.samples), target, verdict])
+            interval = " to ".join(map(number, median_interval(check.samples) or ()))
+            checks.append([check.name, *spread(check.samples), interval, target, check.verdict])
         notes = [f"skipped: {text}" for text in self.skipped]
         notes += [f"error: {text}" for text in self.errors]
         notes.append("seconds: " + ", ".join(f"{k} {v:.1f}" for k, v in self.seconds.items()))
