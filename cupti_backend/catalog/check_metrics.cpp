@@ -1,12 +1,6 @@
-#include <fcntl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <array>
-#include <cerrno>
 #include <cstdlib>
-#include <functional>
 
+#include "cupti_backend/catalog/child_process.hpp"
 #include "cupti_backend/catalog/local_catalog.hpp"
 #include "metrics/sections.hpp"
 #include "model/failure.hpp"
@@ -31,35 +25,6 @@ std::string find_problem(const metrics::Request& request) {
     }
   }
   return problem;
-}
-
-/// The text that `work` returns in a child process; empty if it throws or crashes there.
-std::string in_child_process(const std::function<std::string()>& work) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  const pid_t child = fork();
-  if (child == 0) {
-    try {
-      const std::string text = work();
-      _exit(write(ends[1], text.data(), text.size()) < 0 ? 1 : 0);
-    } catch (const std::exception&) {
-      _exit(1);
-    }
-  }
-  close(ends[1]);
-  std::string text;
-  std::array<char, 4096> buffer{};
-  for (ssize_t size = 0; (size = read(ends[0], buffer.data(), buffer.size())) != 0;) {
-    if (size > 0) {
-      text.append(buffer.data(), size);
-    } else if (errno != EINTR) {
-      break;
-    }
-  }
-  close(ends[0]);
-  while (child > 0 && waitpid(child, nullptr, 0) < 0 && errno == EINTR) {
-  }
-  return text;
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ ChipCatalog::ChipCatalog(const Cupti& cupti, std::string chip)
       chip_(std::move(chip)),
       host_(cupti, CUPTI_PROFILER_TYPE_RANGE_PROFILER, chip_) {
   for (const auto type : {MetricType::kCounter, MetricType::kRatio, MetricType::kThroughput}) {
-    WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetBaseMetrics_Params, params);
+    auto params = params_up_to(&CUpti_Profiler_Host_GetBaseMetrics_Params::numMetrics);
     params.pHostObject = host_.get();
     params.metricType = to_cupti(type);
     cupti_.check(cupti_.ProfilerHostGetBaseMetrics(&params), "list the metrics");
@@ -37,7 +37,7 @@ ChipCatalog::ChipCatalog(const Cupti& cupti, std::string chip)
 }
 
 std::vector<std::string> ChipCatalog::suffixes(const metrics::BaseMetric& base) {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetSubMetrics_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_GetSubMetrics_Params::ppSubMetrics);
   params.pHostObject = host_.get();
   params.metricType = to_cupti(base.type);
   params.pMetricName = base.name.c_str();
@@ -52,7 +52,7 @@ std::vector<std::string> ChipCatalog::suffixes(const metrics::BaseMetric& base) 
 }
 
 metrics::MetricProperties ChipCatalog::properties(const std::string& name) {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_GetMetricProperties_Params::metricType);
   params.pHostObject = host_.get();
   params.pMetricName = name.c_str();
   CUptiResult result = cupti_.ProfilerHostGetMetricProperties(&params);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cupti_backend/catalog/child_process.hpp"
 #include "cupti_backend/catalog/chip_catalog.hpp"
 #include "cupti_backend/load/driver.hpp"
 #include "model/text.hpp"
@@ -26,11 +27,23 @@ int driver_version() {
 
 }  // namespace
 
-LocalCatalogs::LocalCatalogs() : cupti_(std::make_unique<Cupti>(Cupti::load(driver_version()))) {}
+LocalCatalogs::LocalCatalogs() : cupti_(std::make_unique<Cupti>(Cupti::load(driver_version()))) {
+  if (cupti_->version != 0) return;
+  // Where there is no driver, CUPTI 13.2 overflows the stack in whichever call comes first.
+  const std::string answer = in_child_process([this] {
+    auto params = params_up_to(&CUpti_Profiler_Host_GetSupportedChips_Params::ppChipNames);
+    return std::to_string(cupti_->ProfilerHostGetSupportedChips(&params));
+  });
+  if (answer.empty()) {
+    throw Failure("'" + cupti_->path +
+                  "' does not work without an NVIDIA driver. Name the libcupti.so of CUDA 13.1 or "
+                  "earlier in WARPSCOPE_CUPTI");
+  }
+}
 LocalCatalogs::~LocalCatalogs() = default;
 
 std::vector<std::string> LocalCatalogs::known_chips() const {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetSupportedChips_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_GetSupportedChips_Params::ppChipNames);
   cupti_->check(cupti_->ProfilerHostGetSupportedChips(&params), "list the chips");
   return {params.ppChipNames, params.ppChipNames + params.numChips};
 }
@@ -45,12 +58,12 @@ std::vector<std::string> LocalCatalogs::installed_chips() const {
     return {};
   }
   // Where this fails, asking for a chip's name fails too.
-  WARPSCOPE_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
+  auto initialize = params_up_to(&CUpti_Profiler_Initialize_Params::pPriv);
   cupti_->ProfilerInitialize(&initialize);
 
   std::vector<std::string> chips;
   for (int device = 0; device < count; ++device) {
-    WARPSCOPE_PARAMS(CUpti_Device_GetChipName_Params, params);
+    auto params = params_up_to(&CUpti_Device_GetChipName_Params::pChipName);
     params.deviceIndex = device;
     if (cupti_->DeviceGetChipName(&params) == CUPTI_SUCCESS && params.pChipName != nullptr &&
         std::ranges::count(chips, params.pChipName) == 0) {

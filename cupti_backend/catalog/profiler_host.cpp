@@ -15,7 +15,7 @@ std::vector<const char*> pointers_to(const std::vector<std::string>& names) {
 }  // namespace
 
 void ProfilerHost::Release::operator()(CUpti_Profiler_Host_Object* object) const {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_Deinitialize_Params::pHostObject);
   params.pHostObject = object;
   cupti->ProfilerHostDeinitialize(&params);
 }
@@ -23,8 +23,7 @@ void ProfilerHost::Release::operator()(CUpti_Profiler_Host_Object* object) const
 ProfilerHost::ProfilerHost(const Cupti& cupti, CUpti_ProfilerType type, const std::string& chip,
                            std::vector<std::uint8_t> availability)
     : cupti_(&cupti), availability_(std::move(availability)), object_(nullptr, Release{&cupti}) {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_Initialize_Params, params);
-  end_params_at(params, &CUpti_Profiler_Host_Initialize_Params::pHostObject);
+  auto params = params_up_to(&CUpti_Profiler_Host_Initialize_Params::pHostObject);
   params.profilerType = type;
   params.pChipName = chip.c_str();
   params.pCounterAvailabilityImage = availability_.empty() ? nullptr : availability_.data();
@@ -34,18 +33,18 @@ ProfilerHost::ProfilerHost(const Cupti& cupti, CUpti_ProfilerType type, const st
 
 std::vector<std::uint8_t> ProfilerHost::configure(const std::vector<std::string>& metrics) {
   std::vector<const char*> names = pointers_to(metrics);
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add);
+  auto add = params_up_to(&CUpti_Profiler_Host_ConfigAddMetrics_Params::numMetrics);
   add.pHostObject = get();
   add.ppMetricNames = names.data();
   add.numMetrics = names.size();
   cupti_->check(cupti_->ProfilerHostConfigAddMetrics(&add), "schedule the counters");
 
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size);
+  auto size = params_up_to(&CUpti_Profiler_Host_GetConfigImageSize_Params::configImageSize);
   size.pHostObject = get();
   cupti_->check(cupti_->ProfilerHostGetConfigImageSize(&size), "size the counter configuration");
 
   std::vector<std::uint8_t> image(size.configImageSize);
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, fetch);
+  auto fetch = params_up_to(&CUpti_Profiler_Host_GetConfigImage_Params::pConfigImage);
   fetch.pHostObject = get();
   fetch.configImageSize = image.size();
   fetch.pConfigImage = image.data();
@@ -54,7 +53,7 @@ std::vector<std::uint8_t> ProfilerHost::configure(const std::vector<std::string>
 }
 
 unsigned ProfilerHost::passes(std::span<const std::uint8_t> config_image) const {
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_GetNumOfPasses_Params::numOfPasses);
   params.configImageSize = config_image.size();
   params.pConfigImage = const_cast<std::uint8_t*>(config_image.data());  // only read
   cupti_->check(cupti_->ProfilerHostGetNumOfPasses(&params), "count the passes");
@@ -66,7 +65,7 @@ std::vector<double> ProfilerHost::evaluate(std::span<const std::uint8_t> counter
                                            const std::vector<std::string>& metrics) const {
   std::vector<const char*> names = pointers_to(metrics);
   std::vector<double> values(names.size(), std::numeric_limits<double>::quiet_NaN());
-  WARPSCOPE_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, params);
+  auto params = params_up_to(&CUpti_Profiler_Host_EvaluateToGpuValues_Params::pMetricValues);
   params.pHostObject = get();
   params.pCounterDataImage = counter_data.data();
   params.counterDataImageSize = counter_data.size();

@@ -9,14 +9,14 @@ constexpr const char* kWhat = "read GPU counters";
 }  // namespace
 
 /// The parameters of a call on this profiler.
-#define PROFILER_PARAMS(Call)                                    \
-  WARPSCOPE_PARAMS(CUpti_RangeProfiler_##Call##_Params, params); \
+#define PROFILER_PARAMS(Call, last)                                       \
+  auto params = params_up_to(&CUpti_RangeProfiler_##Call##_Params::last); \
   params.pRangeProfilerObject = object_
 
 RangeProfiler::RangeProfiler(Cuda& cuda, ProfilerConfig config)
     : cuda_(cuda), config_(std::move(config)) {
   const InContext current(cuda_.driver, config_.context);
-  WARPSCOPE_PARAMS(CUpti_RangeProfiler_Enable_Params, enable);
+  auto enable = params_up_to(&CUpti_RangeProfiler_Enable_Params::pRangeProfilerObject);
   enable.ctx = config_.context;
   cuda_.cupti.check(cuda_.cupti.RangeProfilerEnable(&enable), kWhat);
   object_ = enable.pRangeProfilerObject;
@@ -33,7 +33,7 @@ void RangeProfiler::configure() {
   {
     std::vector<const char*> names;
     for (const std::string& name : config_.setup->plan().counters) names.push_back(name.c_str());
-    PROFILER_PARAMS(GetCounterDataSize);
+    PROFILER_PARAMS(GetCounterDataSize, counterDataSize);
     params.pMetricNames = names.data();
     params.numMetrics = names.size();
     params.maxNumOfRanges = config_.capacity;
@@ -52,7 +52,7 @@ void RangeProfiler::configure() {
     }
     data_ = std::move(config_.earlier_data);
   }
-  PROFILER_PARAMS(SetConfig);
+  PROFILER_PARAMS(SetConfig, targetNestingLevel);
   params.configSize = config_.setup->config().size();
   params.pConfig = config_.setup->config().data();
   params.counterDataImageSize = data_.size();
@@ -76,13 +76,13 @@ RangeProfiler::~RangeProfiler() {
 }
 
 void RangeProfiler::disable() {
-  PROFILER_PARAMS(Disable);
+  PROFILER_PARAMS(Disable, pRangeProfilerObject);
   cuda_.cupti.RangeProfilerDisable(&params);
 }
 
 void RangeProfiler::start() {
   const InContext current(cuda_.driver, config_.context);
-  PROFILER_PARAMS(Start);
+  PROFILER_PARAMS(Start, pRangeProfilerObject);
   clean_ = false;
   cuda_.cupti.check(cuda_.cupti.RangeProfilerStart(&params), kWhat);
   running_ = true;
@@ -94,7 +94,7 @@ void RangeProfiler::start() {
 
 bool RangeProfiler::stop() {
   const InContext current(cuda_.driver, config_.context);
-  PROFILER_PARAMS(Stop);
+  PROFILER_PARAMS(Stop, isAllPassSubmitted);
   running_ = false;
   unchanged_code_.reset();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerStop(&params), kWhat);
@@ -104,7 +104,7 @@ bool RangeProfiler::stop() {
 void RangeProfiler::push(const std::string& name, KernelTracing::Way tracing) {
   const InContext current(cuda_.driver, config_.context);
   unchanged_code_.emplace(cuda_.kernel_tracing, tracing);
-  PROFILER_PARAMS(PushRange);
+  PROFILER_PARAMS(PushRange, pRangeName);
   params.pRangeName = name.c_str();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerPushRange(&params), kWhat);
   range_open_ = true;
@@ -112,7 +112,7 @@ void RangeProfiler::push(const std::string& name, KernelTracing::Way tracing) {
 
 void RangeProfiler::pop() {
   const InContext current(cuda_.driver, config_.context);
-  PROFILER_PARAMS(PopRange);
+  PROFILER_PARAMS(PopRange, pRangeProfilerObject);
   range_open_ = false;
   const CUptiResult result = cuda_.cupti.RangeProfilerPopRange(&params);
   unchanged_code_.reset();
@@ -121,9 +121,9 @@ void RangeProfiler::pop() {
 
 std::size_t RangeProfiler::decode() {
   const InContext current(cuda_.driver, config_.context);
-  PROFILER_PARAMS(DecodeData);
+  PROFILER_PARAMS(DecodeData, numOfRangeDropped);
   cuda_.cupti.check(cuda_.cupti.RangeProfilerDecodeData(&params), kWhat);
-  WARPSCOPE_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, info);
+  auto info = params_up_to(&CUpti_RangeProfiler_GetCounterDataInfo_Params::numTotalRanges);
   info.pCounterDataImage = data_.data();
   info.counterDataImageSize = data_.size();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerGetCounterDataInfo(&info), kWhat);
@@ -136,7 +136,7 @@ std::vector<double> RangeProfiler::values(std::size_t range) const {
 
 void RangeProfiler::reset() {
   const InContext current(cuda_.driver, config_.context);
-  PROFILER_PARAMS(CounterDataImage_Initialize);
+  PROFILER_PARAMS(CounterDataImage_Initialize, pCounterData);
   params.counterDataSize = data_.size();
   params.pCounterData = data_.data();
   cuda_.cupti.check(cuda_.cupti.RangeProfilerCounterDataImageInitialize(&params), kWhat);

@@ -43,16 +43,14 @@ struct Cupti {
   void check(CUptiResult result, const char* what) const;
 };
 
-/// A zeroed parameter struct that states its size.
-#define WARPSCOPE_PARAMS(Type, variable) \
-  Type variable{};                       \
-  (variable).structSize = Type##_STRUCT_SIZE
-
-/// For a struct that has grown since CUDA 12.6: an older CUPTI refuses a size it does not know.
+/// A zeroed parameter struct whose size ends at `last`, its last field in CUDA 12.6. The headers'
+/// own sizes will not do: structs grow, and a CUPTI older than the headers refuses the new size.
 template <class Params, class Field>
-void end_params_at(Params& params, Field Params::*last) {
+Params params_up_to(Field Params::*last) {
+  Params params{};
   params.structSize =
       reinterpret_cast<char*>(&(params.*last) + 1) - reinterpret_cast<char*>(&params);
+  return params;
 }
 
 }  // namespace warpscope::cupti

@@ -25,8 +25,8 @@ constexpr std::pair<const char*, float GpuSampleRecord::*> kMetrics[] = {
 
 }  // namespace
 
-#define SAMPLER_PARAMS(Call)                                  \
-  WARPSCOPE_PARAMS(CUpti_PmSampling_##Call##_Params, params); \
+#define SAMPLER_PARAMS(Call, last)                                     \
+  auto params = params_up_to(&CUpti_PmSampling_##Call##_Params::last); \
   params.pPmSamplingObject = object_
 
 PmSession::PmSession(Cuda& cuda, std::uint32_t device, std::int64_t interval_ns)
@@ -35,7 +35,7 @@ PmSession::PmSession(Cuda& cuda, std::uint32_t device, std::int64_t interval_ns)
   const std::string chip = cuda.chip(device);
   cuda.require_support(device, CUPTI_PROFILER_PM_SAMPLING);
   choose_metrics(chip);
-  WARPSCOPE_PARAMS(CUpti_PmSampling_Enable_Params, enable);
+  auto enable = params_up_to(&CUpti_PmSampling_Enable_Params::pPmSamplingObject);
   enable.deviceIndex = device;
   cuda.cupti.check(cuda.cupti.PmSamplingEnable(&enable), kWhat);
   object_ = enable.pPmSamplingObject;
@@ -72,8 +72,7 @@ void PmSession::choose_metrics(const std::string& chip) {
 }
 
 void PmSession::configure() {
-  SAMPLER_PARAMS(SetConfig);
-  end_params_at(params, &CUpti_PmSampling_SetConfig_Params::triggerMode);
+  SAMPLER_PARAMS(SetConfig, triggerMode);
   params.configSize = config_.size();
   params.pConfig = config_.data();
   params.hardwareBufferSize = interval_ns_ < 50'000 ? 256U << 20 : 64U << 20;
@@ -90,7 +89,7 @@ void PmSession::size_image() {
   std::vector<const char*> names;
   names.reserve(metrics_.size());
   for (const std::string& name : metrics_) names.push_back(name.c_str());
-  SAMPLER_PARAMS(GetCounterDataSize);
+  SAMPLER_PARAMS(GetCounterDataSize, counterDataSize);
   params.pMetricNames = names.data();
   params.numMetrics = names.size();
   params.maxSamples = samples;
@@ -100,19 +99,19 @@ void PmSession::size_image() {
 
 PmSession::~PmSession() {
   const OwnCalls own_calls;
-  SAMPLER_PARAMS(Stop);
+  SAMPLER_PARAMS(Stop, pPmSamplingObject);
   if (running_) cuda_.cupti.PmSamplingStop(&params);
   disable();
 }
 
 void PmSession::disable() {
-  SAMPLER_PARAMS(Disable);
+  SAMPLER_PARAMS(Disable, pPmSamplingObject);
   cuda_.cupti.PmSamplingDisable(&params);
 }
 
 void PmSession::start() {
   const OwnCalls own_calls;
-  SAMPLER_PARAMS(Start);
+  SAMPLER_PARAMS(Start, pPmSamplingObject);
   cuda_.cupti.check(cuda_.cupti.PmSamplingStart(&params), kWhat);
   cuda_.sink.renew_exit_handler();
   running_ = true;
@@ -126,19 +125,19 @@ void PmSession::stop() {
   const OwnCalls own_calls;
   // The sample that holds the last kernel's end is only written when its interval is over.
   std::this_thread::sleep_for(std::chrono::nanoseconds(2 * interval_ns_));
-  SAMPLER_PARAMS(Stop);
+  SAMPLER_PARAMS(Stop, pPmSamplingObject);
   cuda_.cupti.check(cuda_.cupti.PmSamplingStop(&params), kWhat);
   deliver();
 }
 
 void PmSession::decode() {
   {
-    SAMPLER_PARAMS(CounterDataImage_Initialize);
+    SAMPLER_PARAMS(CounterDataImage_Initialize, pCounterData);
     params.counterDataSize = data_.size();
     params.pCounterData = data_.data();
     cuda_.cupti.check(cuda_.cupti.PmSamplingCounterDataImageInitialize(&params), kWhat);
   }
-  SAMPLER_PARAMS(DecodeData);
+  SAMPLER_PARAMS(DecodeData, overflow);
   params.pCounterDataImage = data_.data();
   params.counterDataImageSize = data_.size();
   const CUptiResult result = cuda_.cupti.PmSamplingDecodeData(&params);
@@ -153,13 +152,13 @@ void PmSession::decode() {
 }
 
 std::vector<GpuSampleRecord> PmSession::read_samples() const {
-  WARPSCOPE_PARAMS(CUpti_PmSampling_GetCounterDataInfo_Params, info);
+  auto info = params_up_to(&CUpti_PmSampling_GetCounterDataInfo_Params::numCompletedSamples);
   info.pCounterDataImage = data_.data();
   info.counterDataImageSize = data_.size();
   cuda_.cupti.check(cuda_.cupti.PmSamplingGetCounterDataInfo(&info), kWhat);
   std::vector<GpuSampleRecord> samples;
   for (std::size_t index = 0; index < info.numCompletedSamples; ++index) {
-    SAMPLER_PARAMS(CounterData_GetSampleInfo);
+    SAMPLER_PARAMS(CounterData_GetSampleInfo, endTimestamp);
     params.pCounterDataImage = data_.data();
     params.counterDataImageSize = data_.size();
     params.sampleIndex = index;

@@ -14,11 +14,11 @@ std::string Cuda::chip(std::uint32_t device) const {
   const std::lock_guard lock(mutex);
   if (!initialized) {
     // Never undone: a second cuptiProfilerDeInitialize, ours after the host's, is known to crash.
-    WARPSCOPE_PARAMS(CUpti_Profiler_Initialize_Params, profiler);
+    auto profiler = params_up_to(&CUpti_Profiler_Initialize_Params::pPriv);
     cupti.check(cupti.ProfilerInitialize(&profiler), "read GPU counters");
     initialized = true;
   }
-  WARPSCOPE_PARAMS(CUpti_Device_GetChipName_Params, name);
+  auto name = params_up_to(&CUpti_Device_GetChipName_Params::pChipName);
   name.deviceIndex = device;
   cupti.check(cupti.DeviceGetChipName(&name), "identify the GPU's chip");
   return name.pChipName != nullptr ? name.pChipName : "";
@@ -26,7 +26,7 @@ std::string Cuda::chip(std::uint32_t device) const {
 
 void Cuda::require_support(std::uint32_t device, CUpti_Profiler_API api) const {
   const OwnCalls own_calls;
-  WARPSCOPE_PARAMS(CUpti_Profiler_DeviceSupported_Params, support);
+  auto support = params_up_to(&CUpti_Profiler_DeviceSupported_Params::api);
   support.api = api;
   int under_mps = 0;
   if (driver.device(&support.cuDevice, static_cast<int>(device)) != CUDA_SUCCESS) return;
