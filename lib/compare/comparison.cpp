@@ -167,9 +167,50 @@ std::vector<Difference> find_differences(const Runs& old_runs, const Runs& new_r
   return differences;
 }
 
+bool has_kernels(const RunProfile& run) {
+  return run.measures.contains({Kind::kTotal, kKernelTime});
+}
+
 bool has_gpu_work(const RunProfile& run) {
-  return run.measures.contains({Kind::kTotal, kKernelTime}) ||
-         run.measures.contains({Kind::kTotal, kTransferTime});
+  return has_kernels(run) || run.measures.contains({Kind::kTotal, kTransferTime});
+}
+
+/// What a run can lack only through a fault, if any other run has it. A wrapper script can hide a
+/// crash, which then looks like a worker's _exit.
+constexpr std::pair<bool (*)(const RunProfile&), const char*> kExpected[] = {
+    {has_gpu_work, "it has no GPU work"},
+    {has_kernels, "it has no kernel"},
+    {[](const RunProfile& run) { return run.gpu_work_ended; },
+     "every process that used the GPU was cut short"}};
+
+std::optional<std::string> lack_of(const RunProfile& run, const Runs& old_runs,
+                                   const Runs& new_runs) {
+  for (const auto& [has, text] : kExpected) {
+    if (!has(run) && (std::ranges::any_of(old_runs, has) || std::ranges::any_of(new_runs, has))) {
+      return std::string(text) + ", unlike other runs";
+    }
+  }
+  return std::nullopt;
+}
+
+/// Why the gate could miss a slower kernel.
+std::optional<std::string> blind_spot(const std::vector<Change>& changes) {
+  bool any_kernel = false, any_timed_kernel = false, any_time = false;
+  for (const Change& change : changes) {
+    const bool kernel = change.subject.kind == Kind::kKernel;
+    if (kernel && change.before.calls && change.after.calls &&
+        change.before.value.has_value() != change.after.value.has_value()) {
+      return "only one side has times for " + change.subject.name + "; measured launches have none";
+    }
+    any_kernel = any_kernel || kernel;
+    any_time = any_time || (change.gated && change.interval);
+    any_timed_kernel =
+        any_timed_kernel ||
+        (change.interval && (kernel || change.subject == Subject{Kind::kTotal, kKernelTime}));
+  }
+  if (any_kernel ? any_timed_kernel : any_time) return std::nullopt;
+  return any_time ? "the two sides have no timed kernel in common"
+                  : "the two sides have no timed work in common";
 }
 
 }  // namespace
@@ -190,23 +231,18 @@ Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& s
   Comparison result{settings, old_runs.size(), new_runs.size(),
                     find_changes(old_runs, new_runs, settings),
                     find_differences(old_runs, new_runs)};
-  const bool uses_gpu =
-      std::ranges::any_of(old_runs, has_gpu_work) || std::ranges::any_of(new_runs, has_gpu_work);
   for (const Runs* runs : {&old_runs, &new_runs}) {
     for (const RunProfile& run : *runs) {
       for (const std::string& text : run.warnings)
         result.warnings.push_back(run.path + ": " + text);
       for (const std::string& text : run.problems)
         result.problems.push_back(run.path + ": " + text);
-      if (uses_gpu && !has_gpu_work(run))
-        result.problems.push_back(run.path + ": it has no GPU work, unlike other runs");
+      if (const auto lack = lack_of(run, old_runs, new_runs))
+        result.problems.push_back(run.path + ": " + *lack);
     }
   }
   if (!settings.fail_over) return result;
-  if (std::ranges::none_of(result.changes,
-                           [](const Change& change) { return change.gated && change.interval; })) {
-    result.problems.emplace_back("the two sides have no timed work in common");
-  }
+  if (const auto reason = blind_spot(result.changes)) result.problems.push_back(*reason);
   const bool failed = std::ranges::any_of(result.changes, &Change::regression);
   result.outcome = !result.problems.empty() ? Outcome::kInvalid
                    : failed                 ? Outcome::kFailed

@@ -74,6 +74,9 @@ std::vector<RunProfile> load_runs(const std::string& path, const analysis::Filte
     run.facts = gather_facts(reports.selection());
     run.warnings = reports.warnings();
     run.problems = problems_of(trace);
+    run.gpu_work_ended = std::ranges::any_of(trace.processes(), [](const Process& process) {
+      return process.footer && (process.kinds & (kKernels | kCopies)) != 0;
+    });
   }
   return runs;
 }

@@ -11,12 +11,14 @@ namespace warpscope::compare {
 namespace {
 
 /// Records that should take the same time, and so have a warm-up of their own: one process's
-/// launches of one shape, its copies of one kind and size, or its ranges of one name.
+/// launches of one shape, its copies of one kind, size and memory, or its ranges of one name.
 struct SeriesKey {
   std::size_t process;
   Kind kind;
   std::uint32_t id;      ///< a shape, a kind of copy or a name
   std::uint64_t detail;  ///< a size or a domain
+  MemoryKind source = MemoryKind::kUnknown;
+  MemoryKind destination = MemoryKind::kUnknown;
 
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   auto operator<=>(const SeriesKey&) const = default;
@@ -30,14 +32,16 @@ struct Series {
 class SeriesReader : public RecordVisitor {
  public:
   std::map<SeriesKey, Series> read(const analysis::Selection& selection) {
-    constexpr std::uint32_t kKinds = kKernels | kCopies | kRanges;
-    selection.for_each_batch(kKinds, [&](const Process& process, const Batch& batch) {
+    // A range's host time takes in every kernel, so it says nothing about a chosen one.
+    const std::uint32_t kinds =
+        selection.filter().kernel.empty() ? kKernels | kCopies | kRanges : kKernels;
+    selection.for_each_batch(kinds, [&](const Process& process, const Batch& batch) {
       for (const KernelRecord& kernel : batch.kernels) on_kernel(process, kernel);
       for (const CopyRecord& copy : batch.copies) on_copy(process, copy);
       for (const RangeRecord& range : batch.ranges) on_range(process, range);
     });
     counting_ = false;
-    selection.for_each_in_order(kKinds, *this);
+    selection.for_each_in_order(kinds, *this);
     return std::move(series_);
   }
 
@@ -46,8 +50,9 @@ class SeriesReader : public RecordVisitor {
   }
 
   void on_copy(const Process& process, const CopyRecord& copy) override {
-    add({process.index, Kind::kTransfer, static_cast<std::uint32_t>(copy.kind), copy.bytes}, copy,
-        copy.timed());
+    add({process.index, Kind::kTransfer, static_cast<std::uint32_t>(copy.kind), copy.bytes,
+         copy.source, copy.destination},
+        copy, copy.timed());
   }
 
   void on_range(const Process& process, const RangeRecord& range) override {

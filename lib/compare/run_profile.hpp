@@ -63,6 +63,8 @@ struct RunProfile {
   std::vector<std::string> warnings;
   /// Why this run must not pass a gate.
   std::vector<std::string> problems;
+  /// Whether any process that did GPU work was recorded to its end.
+  bool gpu_work_ended = false;
 };
 
 std::map<Subject, Measure> measure_run(const analysis::Selection& selection);

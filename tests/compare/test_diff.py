@@ -57,6 +57,21 @@ class Diff(ScriptedCase):
         trace = self.write(run(), process([]), process(launches(1e6), pid=101, cut_short=True))
         self.assertRegex(self.gate(trace, trace, 0).stdout, r"warning: .* 101 .* cut short")
 
+    def test_a_crash_that_a_wrapper_hid_does_not_pass(self):
+        whole = self.write(run(), process(launches(1e6), pid=101))
+        crashed = self.write(run(), process(launches(1e6), pid=101, cut_short=True))
+        self.assertIn("was cut short, unlike other runs", self.gate(whole, crashed, 2).stderr)
+
+    def test_a_kernel_filter_gates_that_kernel_alone(self):
+        def steps(other_ns):
+            ranges = [event("range", "step", i * 10**7, int(1e6 + other_ns)) for i in range(20)]
+            return self.write(process(launches(1e6) + launches(other_ns, "other") + ranges))
+
+        old, new = steps(1e6), steps(5e6)
+        self.gate(old, new, 1)
+        self.gate(old, new, 0, "--kernel", "solve")
+        self.assertIn("Nothing passes", self.gate(old, new, 2, "--kernel", "typo").stderr)
+
     def test_markdown_leads_with_the_outcome_and_keeps_names_text(self):
         name = "k<int>|*"
         old, new = self.repeats("old", 1e6, name=name), self.repeats("new", 1.5e6, name=name)
