@@ -156,18 +156,27 @@ class Splitter : public SampleJoin {
   std::map<PathId, SampledWork> by_path;
 
  private:
+  /// A process that shares a GPU may have asked for samples that another one holds.
+  static bool was_sampled(const Process& process) {
+    const auto& options = process.header.options;
+    return (process.kinds & kGpuSamples) != 0 || options.contains("gpu-metrics") ||
+           options.contains("gpu-metrics-interval");
+  }
+
   SampledWork* path_total(const GpuWork& work) {
     return work.path == 0 ? nullptr : &by_path[work.path];
   }
 
   std::array<SampledWork*, 2> totals_of(const Process& process,
                                         const KernelRecord& kernel) override {
-    if (!kernel.timed() || !selection_.includes(process, kernel)) return {};
+    if (!kernel.timed() || !was_sampled(process) || !selection_.includes(process, kernel))
+      return {};
     return {&grown_to(by_kernel, kernels.of(kernel.shape)), path_total(kernel)};
   }
 
   std::array<SampledWork*, 2> totals_of(const Process& process, const CopyRecord& copy) override {
-    return {copy.timed() && selection_.includes(process, copy) ? path_total(copy) : nullptr};
+    const bool wanted = copy.timed() && was_sampled(process) && selection_.includes(process, copy);
+    return {wanted ? path_total(copy) : nullptr};
   }
 
   /// The tiny floor leaves a split by time when every rate is 0.

@@ -46,6 +46,18 @@ constexpr ReportSpec kSpecs[] = {
     {"launch-sections", "the sections of every launch", launch_sections_report},
 };
 
+/// Whether the trace has the optional records that a report is made of.
+bool has_source(const Trace& trace, std::string_view report) {
+  constexpr std::pair<std::string_view, std::uint32_t> kSources[] = {
+      {"metrics", kMeasurements},  {"launch-metrics", kMeasurements},
+      {"sampled", kGpuSamples},    {"lines", kSourceSamples},
+      {"memory", kMemory},         {"memory-trace", kMemory},
+      {"unified-memory", kUnified}};
+  return std::ranges::any_of(kSources, [&](const auto& source) {
+    return source.first == report && (trace.kinds() & source.second) != 0;
+  });
+}
+
 }  // namespace
 
 std::span<const ReportSpec> report_specs() { return kSpecs; }
@@ -69,6 +81,9 @@ Table Reports::get(std::string_view name) {
   const ReportSpec& spec = find_report(name);
   Table table = spec.make(*this);
   table.name = spec.name;
+  if (!selection_.filter().empty() && has_source(trace(), spec.name)) {
+    table.if_empty = "none: nothing passes the filter";
+  }
   return table;
 }
 

@@ -138,6 +138,15 @@ class Records(FakeCase):
         (row,) = self.report(trace, "memory")
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (1000, 150))
 
+    def test_a_window_of_the_memory_trace_knows_what_was_allocated_before_it(self):
+        trace = self.trace_of("malloc:4096:100 malloc:8192:900 sleep:5 free:8192:900")
+        cut = f"{self.report(trace, 'memory-trace')[2]['start_ns']}ns"
+        early, late = (
+            self.report(trace, "memory-trace", edge, cut) for edge in ("--until", "--from")
+        )
+        self.assertEqual([row["used_bytes"] for row in early], [100, 1000])
+        self.assertEqual([(row["bytes"], row["used_bytes"]) for row in late], [(900, 100)])
+
     def test_only_listed_variables_are_stored(self):
         env = {"CUDA_VISIBLE_DEVICES": "GPU-listed", "MY_TOKEN": "hunter2"}
         stored = self.trace_of("launch", env=env).read_bytes()

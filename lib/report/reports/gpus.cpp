@@ -46,13 +46,17 @@ Table busy_report(Reports& reports) {
                          {"busy_pct", "Share", Type::kPercent},
                          {"start_ns", "First work", Type::kTime, Show::kIfRoom}},
       .notes = {"The span runs from the start of a GPU's first work to the end of its last."}};
-  set_rows(table, reports.summaries(kKernels | kCopies).gpus,
-           [&trace = reports.trace()](const analysis::GpuBusy& gpu) {
-             const analysis::Coverage& busy = gpu.busy;
-             return gpu_cells(trace, gpu.gpu) +
-                    Row{busy.covered_ns, busy.extent_ns(),
-                        ratio(busy.covered_ns, busy.extent_ns(), kAsPercent), busy.first_ns};
-           });
+  const analysis::Summaries& totals = reports.summaries(kKernels | kCopies);
+  if (std::ranges::any_of(totals.kernels, [](auto& row) { return row.ns.count() < row.calls; })) {
+    table.notes.emplace_back(
+        "Some kernels were measured or have no valid time, so the GPU was busier than this says.");
+  }
+  set_rows(table, totals.gpus, [&trace = reports.trace()](const analysis::GpuBusy& gpu) {
+    const analysis::Coverage& busy = gpu.busy;
+    return gpu_cells(trace, gpu.gpu) + Row{busy.covered_ns, busy.extent_ns(),
+                                           ratio(busy.covered_ns, busy.extent_ns(), kAsPercent),
+                                           busy.first_ns};
+  });
   return table;
 }
 

@@ -98,7 +98,12 @@ Table memory_trace_report(Reports& reports) {
                                  {"range", "Range", Type::kText, Show::kIfRoom}},
               .if_empty = kNoAllocations};
   table.for_each_row = streamed([&selection = reports.selection()](const Emit& emit) {
-    analysis::summarize_memory(selection, [&](const MemoryRecord& event, const MemoryUse& use) {
+    // What is in use within a window was also allocated before it.
+    analysis::Filter at_any_time = selection.filter();
+    at_any_time.from_ns = at_any_time.to_ns = std::nullopt;
+    const analysis::Selection whole(selection.trace(), at_any_time);
+    analysis::summarize_memory(whole, [&](const MemoryRecord& event, const MemoryUse& use) {
+      if (!selection.includes_time(event.start_ns)) return;
       const bool resizes = event.operation == MemoryOperation::kPoolResize;
       emit(Row{event.start_ns} + space_cells(use) +
            Row{name_of(event.operation), resizes ? Value() : event.bytes, use.live_bytes,
