@@ -47,7 +47,8 @@ std::vector<fs::path> search_folders() {
 void* open_cupti(int driver_version) {
   if (const char* chosen = std::getenv("WARPSCOPE_CUPTI"); chosen != nullptr && *chosen != '\0') {
     if (void* library = dlopen(chosen, kOpenFlags)) return library;
-    throw Failure(std::string("cannot load the CUPTI that WARPSCOPE_CUPTI names: ") + dlerror());
+    throw Failure(std::string("cannot load the CUPTI that WARPSCOPE_CUPTI names: ") + dlerror() +
+                  ". Correct that variable, or unset it");
   }
   if (const std::string loaded = loaded_library("libcupti.so"); !loaded.empty()) {
     if (void* library = dlopen(loaded.c_str(), kOpenFlags | RTLD_NOLOAD)) return library;

@@ -157,7 +157,7 @@ void check_combination(Options& options) {
   if (rivals.size() > 1) {
     throw Failure(join(rivals, " and ") +
                   " need the same hardware and cannot share a run. Run the program once with "
-                  "each, then give both traces to `warpscope stats`");
+                  "each");
   }
 }
 

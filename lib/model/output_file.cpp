@@ -35,6 +35,7 @@ std::filesystem::path follow_trusted_links(const std::string& path) {
 }  // namespace
 
 Descriptor open_output(const std::string& path, IfExists policy) {
+  if (path == "-") throw Failure("'-' is not a file: this output cannot go to standard output");
   std::filesystem::path target = follow_trusted_links(path);
   int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
   struct stat status {};

@@ -38,6 +38,27 @@ class Run(FakeCase):
         command = [WARPSCOPE, "run", "-o", self.new_trace(), *app("launch exit:7")]
         self.assertEqual(subprocess.call(command, env=self.env, stderr=writer), 7)
 
+    def test_force_spares_the_program_its_input_and_a_trace_that_nothing_replaces(self):
+        for name, text in (("program", "#!/bin/sh\n"), ("broken", "#!/missing\n"), ("old", "old")):
+            (self.folder / name).write_text(text)
+            (self.folder / name).chmod(0o755)
+        self.assertIn("uses that file", self.refused("-f", "-o", "program", "./program"))
+        self.assertIn("uses that file", self.refused("-f", "-o", "old", "cat", "old"))
+        self.assertIn("interpreter", self.refused("-fo", "old", "./broken", status=127))
+        self.assertIn("exists already", self.refused("--force=0", "-o", "old", "true"))
+        self.assertEqual((self.folder / "program").read_text(), "#!/bin/sh\n")
+        self.assertEqual((self.folder / "old").read_text(), "old")
+
+    def test_the_gate_refuses_a_side_whose_kernels_failed_or_were_measured(self):
+        script = "repeat:5 { push:step launch:k:1:1e5 copy sync pop }"
+        plain = self.trace_of(script)
+        for words, other in (
+            ("no kernel", self.trace_of(script.replace("launch", "failed-launch"))),
+            ("only one side has times", self.trace_of(script, "--metrics", "lts__t_bytes.sum")),
+        ):
+            done = self.warpscope("diff", plain, other, "--fail-over", "5", status=2)
+            self.assertIn(words, done.stderr)
+
     def test_quiet_prints_nothing(self):
         self.trace_of("launch", "--quiet")
         self.assertEqual(self.ran.stderr, "")

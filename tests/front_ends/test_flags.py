@@ -24,6 +24,7 @@ class Flags(Case):
         self.done = self.type(f"{line} env")
         found = dict(re.findall(r"(?m)^WARPSCOPE_(?!INTERNAL)(\w+)=(.*)$", self.done.stdout))
         self.output = found.pop("OUTPUT")
+        self.assertEqual(found.pop("LOG_LEVEL"), "error")
         return found
 
     def files(self):
@@ -157,10 +158,12 @@ class Flags(Case):
         self.options("nsys profile -o report2 --stats true -f true")
 
     def test_nsys_passes_variables_to_the_program(self):
-        self.options("nsys profile -e FIRST=1,SECOND=2")
-        self.assertLessEqual({"FIRST=1", "SECOND=2"}, set(self.done.stdout.splitlines()))
+        self.options("nsys profile -e 'FIRST=1,SECOND=2 3'")
+        self.assertLessEqual({"FIRST=1", "SECOND=2 3"}, set(self.done.stdout.splitlines()))
 
     def test_metrics_can_be_listed(self):
+        if "without an NVIDIA driver" in self.type("metrics ipc", status=None).stderr:
+            self.skipTest("this CUPTI needs a driver")
         for tool in "nvprof", "ncu":
             self.assertIn("achieved_occupancy", self.type(f"{tool} --query-metrics").stdout)
         self.assertRegex(self.type("ncu --list-sets").stdout, "basic +SpeedOfLight, LaunchStats")

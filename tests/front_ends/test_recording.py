@@ -1,6 +1,7 @@
 """The front ends from start to end, on the fake CUPTI. It gives a counter as 8 times the blocks."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from export.readers import query
 from front_ends import tables
@@ -20,6 +21,22 @@ class Recording(FakeCase):
         text = self.profile(f"ncu --csv --metrics {COUNTER} {flags}").stdout
         rows = tables.rows(text.removeprefix("hello\n"))
         return [(row["Kernel Name"], int(row["Metric Value"]) // 8) for row in rows]
+
+    def test_ncu_anchors_each_alternative_to_the_functions_own_name(self):
+        self.assertEqual(len(self.measured("-k regex:^add$|^added$")), 3)
+        self.assertEqual(self.measured("-k regex:^[^a]|^added"), [(ADDED, 3)])
+        self.assertIn("matches -k 'typo'", self.profile(f"ncu --metrics {COUNTER} -k typo").stdout)
+
+    def test_a_log_is_kept_when_the_run_is_refused(self):
+        (self.folder / "log").write_text("old")
+        self.warpscope("nvprof", "--log-file", "log", "missing", status=127)
+        self.warpscope("nvprof", "--log-file", "log", "-f", "-o", "log", "true", status=125)
+        self.assertEqual((self.folder / "log").read_text(), "old")
+
+    def test_runs_of_nsys_at_once_each_get_a_number(self):
+        with ThreadPoolExecutor(12) as pool:
+            list(pool.map(self.profile, ["nsys profile"] * 24))
+        self.assertEqual(len(list(self.folder.glob("report*.wstrace"))), 24)
 
     def test_nvprof_leaves_stdout_to_the_program_and_sums_up_on_stderr(self):
         done = self.profile("nvprof --kernels added")

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,11 +24,15 @@ struct Option {
 
 /// What the user typed. Options go by their long name, without the dashes.
 struct Arguments {
-  /// Each value of each option that was given; "1" for a flag.
+  /// Each value of each option that was given; "1" or "0" for a flag.
   std::map<std::string, std::vector<std::string>> options;
   std::vector<std::string> operands;
+  /// The flags that were given as in --force=0.
+  std::set<std::string> switched_off;
 
-  bool has(const std::string& name) const { return options.contains(name); }
+  bool has(const std::string& name) const {
+    return options.contains(name) && !switched_off.contains(name);
+  }
   /// The last value given.
   std::optional<std::string> get(const std::string& name) const {
     const auto found = options.find(name);

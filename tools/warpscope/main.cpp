@@ -7,6 +7,7 @@
 
 #include "command.hpp"
 #include "model/failure.hpp"
+#include "model/quantities.hpp"
 
 namespace warpscope::cli {
 namespace {
@@ -71,8 +72,16 @@ Words take_operands(const Command& command, CLI::App& parser, Words& words) {
       throw Failure("there is no option '" + *word + "'; see `warpscope " + command.name +
                     " --help`");
     }
+    // Short options may be joined, as in -fo, and then the last one takes the value.
+    std::size_t letter = 1;
+    while (!word->starts_with("--") && option->get_items_expected_max() == 0 &&
+           ++letter < word->size()) {
+      const CLI::Option* next = find_option(parser, {'-', (*word)[letter]});
+      if (next == nullptr) break;
+      option = next;
+    }
     const bool bare =
-        word->starts_with("--") ? word->find('=') == std::string::npos : word->size() == 2;
+        word->starts_with("--") ? word->find('=') == std::string::npos : letter + 1 == word->size();
     if (bare && option->get_items_expected_max() > 0) {
       if (word + 1 == words.end()) throw Failure(*word + " needs a value");
       options.push_back(*++word);
@@ -80,6 +89,14 @@ Words take_operands(const Command& command, CLI::App& parser, Words& words) {
   }
   words = options;
   return operands;
+}
+
+bool parse_flag(const std::string& name, const std::string& value) {
+  try {
+    return parse_switch(value);
+  } catch (const Failure& failure) {
+    throw Failure("--" + name + ": " + failure.what());
+  }
 }
 
 int parse_and_run(const Command& command, Words words) {
@@ -110,9 +127,10 @@ int parse_and_run(const Command& command, Words words) {
   for (const CLI::Option* option : declared) {
     if (option->count() == 0) continue;
     Words& values = arguments.options[option->get_single_name()] = option->results();
-    if (option->get_items_expected_max() == 0) {
-      std::replace(values.begin(), values.end(), std::string("true"), std::string("1"));
-    }
+    if (option->get_items_expected_max() != 0) continue;
+    const bool on = parse_flag(option->get_single_name(), values.back());
+    values = {on ? "1" : "0"};
+    if (!on) arguments.switched_off.insert(option->get_single_name());
   }
   return command.run(arguments);
 }

@@ -54,9 +54,12 @@ std::size_t max_events(const Arguments& arguments, const Target& target) {
   if (target.write != nullptr) {
     throw Failure("--max-events is for --to html; the other formats hold every event");
   }
-  const std::uint64_t count = parse_count(*typed);
-  if (count == 0) throw Failure("--max-events must be at least 1");
-  return count;
+  try {
+    if (const std::uint64_t count = parse_count(*typed); count != 0) return count;
+  } catch (const Failure& failure) {
+    throw Failure(std::string("--max-events: ") + failure.what());
+  }
+  throw Failure("--max-events must be at least 1");
 }
 
 int run_export(const Arguments& arguments) {

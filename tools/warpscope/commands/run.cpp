@@ -116,7 +116,8 @@ int run_repeatedly(RunRequest request, std::uint64_t repeats, bool html) {
   // `diff` reads every trace in the folder, so none from an earlier series may stay.
   std::vector<fs::path> earlier;
   for (const fs::path& file : fs::directory_iterator(folder)) {
-    if (file.filename().string().starts_with("run-") && file.extension() == ".wstrace") {
+    if (file.filename().string().starts_with("run-") &&
+        (file.extension() == ".wstrace" || file.extension() == ".html")) {
       if (!request.overwrite) refuse_existing(file);
       earlier.push_back(file);
     }
@@ -131,7 +132,12 @@ int run_repeatedly(RunRequest request, std::uint64_t repeats, bool html) {
       if (file.filename() != "run-1.wstrace") fs::remove(file);
     }
     present(result.trace_path, false, html, request.overwrite);
-    if (result.status != 0 || result.interrupted) return result.status;
+    if (result.status == 0 && !result.interrupted) continue;
+    std::cerr << "warpscope: stopped after run " << repeat << ", which "
+              << (result.interrupted ? "was interrupted"
+                                     : "ended with status " + std::to_string(result.status))
+              << '\n';
+    return result.status;
   }
   if (!is_quiet(request)) {
     std::cerr << "warpscope: compare with `warpscope diff " << folder << " OTHER`\n";

@@ -36,7 +36,9 @@ Check check_library() {
   try {
     return {"library", Check::Status::kOk, find_library()};
   } catch (const Failure& failure) {
-    return {"library", Check::Status::kFailed, failure.what(), "install Warpscope again"};
+    return {"library", Check::Status::kFailed, failure.what(),
+            std::getenv("WARPSCOPE_LIBRARY") != nullptr ? "correct WARPSCOPE_LIBRARY, or unset it"
+                                                        : "install Warpscope again"};
   }
 }
 

@@ -11,6 +11,7 @@
 #include "model/host.hpp"
 #include "model/output_file.hpp"
 #include "model/quantities.hpp"
+#include "report/units.hpp"
 
 namespace warpscope::cli {
 namespace {
@@ -51,6 +52,23 @@ Log open_log(const Job& job, const Trace* trace) {
           "'" + path + "'"};
 }
 
+/// Before the program starts, so that a log that cannot be written costs no run. It is emptied
+/// only when there is something to put in it.
+void check_log(const Job& job) {
+  if (!job.log_file) return;
+  const std::string path = expand_file_name(*job.log_file);
+  refuse_own_input(path, job.request.command);
+  namespace fs = std::filesystem;
+  std::error_code error;
+  const std::string trace = expand_file_name(job.request.settings.at("output"));
+  if (fs::weakly_canonical(fs::absolute(path), error) ==
+      fs::weakly_canonical(fs::absolute(trace), error)) {
+    throw Failure("--log-file and the trace are both '" + path + "'");
+  }
+  if (fs::is_regular_file(path, error) || !fs::exists(path, error))
+    open_output(path, IfExists::kAppend);
+}
+
 /// Empty if it has none.
 std::string foreign_ending(const std::string& name) {
   for (const std::string_view ending : kForeignEndings) {
@@ -88,10 +106,14 @@ int carry_out(Job job, const Printer& print) {
   if (!job.saves_trace()) {
     job.request.settings["output"] = folder.emplace().path() + "/trace.wstrace";
   }
-  Log log = open_log(job, nullptr);
+  check_log(job);
+  // The results end with every warning, so the library need not print them too.
+  if (!settings_from_environment().contains("log-level"))
+    job.request.settings["log-level"] = "error";
   const RunResult result = record_program(job.request);
   if (result.trace_path.empty()) return result.status;
   const int printed = only_reading([&] {
+    Log log = open_log(job, nullptr);
     print(Trace(result.trace_path), log);
     log.flush();
   });
@@ -141,6 +163,14 @@ int query_metrics() {
     if (const Command command = make(); command.name == "metrics") return command.run({});
   }
   throw Failure("this build has no CUDA support, and so no catalogue of metrics");
+}
+
+std::optional<std::string> untimed_work_warning(const analysis::Summaries& totals) {
+  std::uint64_t untimed = 0;
+  for (const auto& kernel : totals.kernels) untimed += kernel.calls - kernel.ns.count();
+  if (untimed == 0) return std::nullopt;
+  return "the times leave out " + report::counted(untimed, "launch", "launches") +
+         " that measuring disturbed or that had no valid time; the counts do not";
 }
 
 std::string copy_label(CopyKind kind) {

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "analysis/summaries.hpp"
 #include "front_ends/flags.hpp"
 #include "front_ends/log.hpp"
 #include "run/recorder.hpp"
@@ -49,6 +50,9 @@ bool file_exists(const std::string& path);
 
 /// As `warpscope metrics`. Throws Failure in a build without CUDA.
 int query_metrics();
+
+/// For the other tools' tables, which cannot mark such launches.
+std::optional<std::string> untimed_work_warning(const analysis::Summaries& totals);
 
 /// "[CUDA memcpy HtoD]", "[CUDA memset]" and so on.
 std::string copy_label(CopyKind kind);

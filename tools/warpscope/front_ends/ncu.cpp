@@ -20,7 +20,7 @@ constexpr const char* kWarning = "==WARNING== ";
 // What stands before and after a function's own name in its demangled one: a return type and
 // namespaces, which may hold template arguments, and then its own arguments or parameters.
 constexpr const char* kBeforeName =
-    R"(^(?:(?:\(anonymous namespace\)|(?<angled><(?:[^<>]++|(?&angled))*>)|[^(<])*[ :])?)";
+    R"(^(?:(?:\(anonymous namespace\)|(<(?:[^<>]++|(?-1))*>)|[^(<])*[ :])?)";
 constexpr const char* kAfterName = "(?:$|[(<])";
 
 struct Wishes {
@@ -39,17 +39,30 @@ std::string kernel_expression(const std::string& typed, bool whole_names) {
   std::string expression =
       typed.starts_with(kRegex) ? typed.substr(kRegex.size()) : "^" + Pattern::escape(typed) + "$";
   if (whole_names) return expression;
-  if (expression.ends_with('$') && !expression.ends_with("\\$")) {
-    expression.replace(expression.size() - 1, 1, kAfterName);
+  std::string rewritten;
+  bool in_class = false;
+  for (std::size_t at = 0; at < expression.size(); ++at) {
+    const char c = expression[at];
+    if (c == '\\') {
+      rewritten += expression.substr(at++, 2);
+    } else if (!in_class && (c == '^' || c == '$')) {
+      rewritten += c == '^' ? kBeforeName : kAfterName;
+    } else {
+      in_class = c == '[' || (in_class && c != ']');
+      rewritten += c;
+    }
   }
-  if (expression.starts_with('^')) expression.replace(0, 1, kBeforeName);
-  return expression;
+  return rewritten;
 }
 
 /// "domain@outer/inner/" gives "inner".
-std::string range_name(std::string typed) {
+std::string range_name(std::string typed, FlagParser& parser) {
   if (typed.ends_with('/') || typed.ends_with(']')) typed.pop_back();
-  return typed.substr(typed.find_last_of("@/[") + 1);
+  std::string name = typed.substr(typed.find_last_of("@/[") + 1);
+  if (typed.find('/') != std::string::npos) {
+    parser.warn("--nvtx-include takes every range named '" + name + "', whatever encloses it");
+  }
+  return name;
 }
 
 void add_sections(Value list, Settings& settings, FlagParser& parser) {
@@ -83,7 +96,7 @@ void declare_flags(FlagParser& parser, Job& job, Wishes& wishes) {
       {"-c,--launch-count", "N", "measure at most N launches", job.sets("launch-count")},
       {"--nvtx", kSwitch, "always on", [](Value) {}},
       {"--nvtx-include", "RANGE/", "measure only inside this range",
-       [&](Value v) { wishes.ranges.push_back(range_name(v)); }},
+       [&](Value v) { wishes.ranges.push_back(range_name(v, parser)); }},
       {"--profile-from-start", kSwitch, "off waits for cudaProfilerStart",
        job.profiles_from_start()},
       {"--replay-mode", "MODE", "kernel (default) or application",
@@ -167,7 +180,13 @@ void print_results(const Trace& trace, Log& log, const Job& job, Wishes wishes) 
     log.line("==PROF== Warpscope " WARPSCOPE_VERSION " profiled " +
              report::printable(process.description()));
   }
-  for (const std::string& warning : report::Reports(trace).warnings()) {
+  for (std::string warning : report::Reports(trace).warnings()) {
+    if (wishes.kernel) {
+      const std::string ours = "--kernel '" + job.request.settings.at("kernel") + "'";
+      if (const std::size_t at = warning.find(ours); at != std::string::npos) {
+        warning.replace(at, ours.size(), "-k '" + *wishes.kernel + "'");
+      }
+    }
     log.line(kWarning + report::printable(warning));
   }
   if (!saved || wishes.page_chosen || (trace.kinds() & kMeasurements) == 0) {
@@ -191,6 +210,11 @@ int run_ncu(const Arguments& arguments) {
     wishes.list(log);
     log.flush();
     return 0;
+  }
+  for (const char* name : {"metrics", "section", "set"}) {
+    if (!job.import || !job.request.settings.contains(name)) continue;
+    parser.warn(std::string("--") + name +
+                " is ignored with -i, which prints all that was measured");
   }
   complete_settings(job.request.settings, wishes, parser);
   return carry_out(job,

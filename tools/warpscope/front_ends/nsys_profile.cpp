@@ -1,5 +1,9 @@
 // `warpscope nsys profile`: its flags, as Warpscope's options.
+#include <fcntl.h>
+
+#include <filesystem>
 #include <iostream>
+#include <sstream>
 
 #include "export/sqlite.hpp"
 #include "front_ends/job.hpp"
@@ -24,6 +28,7 @@ struct Wishes {
   std::string output = "report%n";
   bool stats = false;
   bool sqlite = false;
+  bool all_calls = false;
   bool capture_range = false;
   std::string range;
 };
@@ -53,7 +58,8 @@ void choose_exports(Value list, Wishes& wishes, FlagParser& parser) {
 }
 
 void set_variables(Value list) {
-  for (const std::string& item : list_items(list)) {
+  std::istringstream items(list);
+  for (std::string item; std::getline(items, item, ',');) {
     const std::size_t equals = item.find('=');
     if (equals == std::string::npos || equals == 0)
       throw Failure("'" + item + "' is not NAME=VALUE");
@@ -90,9 +96,7 @@ void declare_flags(FlagParser& parser, Job& job, Wishes& wishes) {
       {"--cuda-graph-trace", "node|graph", "a record for each node (default), or each launch",
        job.sets("graph-trace")},
       {"--cuda-trace-all-apis", kSwitch, "also record trivial calls",
-       [&](Value v) {
-         if (parse_switch(v)) settings["api"] = "all";
-       }},
+       [&](Value v) { wishes.all_calls = parse_switch(v); }},
       {"--gpu-metrics-device,--gpu-metrics-devices", "LIST",
        "unless none, sample each GPU that the program uses",
        [&](Value v) { settings["gpu-metrics"] = v == "none" ? "0" : "1"; }},
@@ -127,18 +131,34 @@ void declare_flags(FlagParser& parser, Job& job, Wishes& wishes) {
   };
 }
 
-/// %n is the lowest number that gives a name that is not taken.
-std::string numbered_trace(const std::string& pattern) {
-  std::size_t at = pattern.find('%');
-  while (at != std::string::npos && pattern.compare(at, 2, "%n") != 0)
-    at = pattern.find('%', at + 2);
-  if (at == std::string::npos) return pattern;
-  for (int number = 1;; ++number) {
-    std::string name = std::string(pattern).replace(at, 2, std::to_string(number));
-    const std::string path = expand_file_name(name);
-    if (!file_exists(path) && !file_exists(trace_stem(path) + ".sqlite")) return name;
+/// A trace's name, in which %n has become the lowest number that is free. That file is created at
+/// once, since the other ranks of a job look for a number too, and removed if it stays empty.
+class NumberedTrace {
+ public:
+  explicit NumberedTrace(const std::string& pattern) : name(pattern) {
+    std::size_t at = pattern.find('%');
+    while (at != std::string::npos && pattern.compare(at, 2, "%n") != 0)
+      at = pattern.find('%', at + 2);
+    for (int number = 1; at != std::string::npos; ++number) {
+      name = std::string(pattern).replace(at, 2, std::to_string(number));
+      const std::string path = expand_file_name(name);
+      if (file_exists(trace_stem(path) + ".sqlite")) continue;
+      const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+      if (file) claimed = path;
+      if (file || errno != EEXIST) return;
+    }
   }
-}
+  ~NumberedTrace() {
+    std::error_code error;
+    if (std::filesystem::file_size(claimed, error) == 0) std::filesystem::remove(claimed, error);
+  }
+  NumberedTrace(const NumberedTrace&) = delete;
+  NumberedTrace& operator=(const NumberedTrace&) = delete;
+
+  std::string name;
+  /// Empty if no file was created.
+  std::string claimed;
+};
 
 void print_results(const Trace& trace, Log& log, const Wishes& wishes, bool overwrite) {
   const std::string database = trace_stem(trace.paths()[0]) + ".sqlite";
@@ -164,12 +184,15 @@ int nsys_profile(const Words& words) {
   if (parser.answered("PROGRAM [ARGS]")) return 0;
 
   Settings& settings = job.request.settings;
+  if (wishes.all_calls) settings["api"] = "all";
   if (wishes.capture_range) {
     if (wishes.range.empty()) throw Failure("-c nvtx needs -p RANGE, the range to capture");
     settings["capture"] = wishes.range;
     settings["nvtx"] = "on";
   }
-  settings["output"] = numbered_trace(trace_to_write(wishes.output, parser));
+  const NumberedTrace output(trace_to_write(wishes.output, parser));
+  settings["output"] = output.name;
+  job.request.overwrite |= !output.claimed.empty();
   wishes.sqlite |= wishes.stats;
   const std::string database = trace_stem(expand_file_name(settings["output"])) + ".sqlite";
   if (wishes.sqlite && !job.request.overwrite && file_exists(database)) {

@@ -113,6 +113,9 @@ void print_reports(const Trace& trace, Log& log, Wishes wishes) {
     }
   }
   if (for_people && !to_files) log.line();
+  log.flush();
+  if (const auto warning = untimed_work_warning(totals))
+    std::cerr << kNsysWarning << *warning << '\n';
 }
 
 }  // namespace

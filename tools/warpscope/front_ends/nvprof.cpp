@@ -31,14 +31,19 @@ struct Wishes {
 bool is_scoped(Value value) { return Pattern("^[0-9]*:[0-9]*:.*:[0-9]*$").search(value); }
 
 void add_kernels(std::string name, Wishes& wishes, FlagParser& parser) {
+  std::optional<std::uint64_t> invocation;
   if (is_scoped(name)) {
     const std::size_t first = name.find(':', name.find(':') + 1) + 1;
     const std::size_t last = name.rfind(':');
     if (first > 2) parser.warn("--kernels: the context and the stream are ignored");
-    if (last + 1 < name.size()) wishes.invocation = parse_count(name.substr(last + 1));
-    if (wishes.invocation == 0U) throw Failure("invocations count from 1");
+    if (last + 1 < name.size()) invocation = parse_count(name.substr(last + 1));
+    if (invocation == 0U) throw Failure("invocations count from 1");
     name = name.substr(first, last - first);
   }
+  if (!wishes.kernels.empty() && invocation != wishes.invocation) {
+    throw Failure("every kernel must be given the same invocation, or none");
+  }
+  wishes.invocation = invocation;
   // "add(float*)" is meant as it stands, and "add.*" as an expression.
   wishes.kernels.push_back(Pattern::escape(name));
   try {
@@ -167,6 +172,9 @@ int run_nvprof(const Arguments& arguments) {
   if (wishes.query_metrics) return query_metrics();
 
   Settings& settings = job.request.settings;
+  if (job.import && (settings.contains("metrics") || !wishes.kernels.empty())) {
+    parser.warn("--metrics and --kernels are ignored with -i, which prints all that was measured");
+  }
   if (settings.contains("metrics") || settings.contains("set")) {
     if (!wishes.kernels.empty()) settings["kernel"] = join(wishes.kernels, "|");
     if (wishes.invocation) {

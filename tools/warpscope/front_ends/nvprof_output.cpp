@@ -121,6 +121,8 @@ void NvprofOutput::summary(bool gpu, bool api) {
   };
   if (gpu) print("GPU activities", work);
   if (api) print("API calls", calls);
+  if (const auto warning = untimed_work_warning(totals); gpu && warning)
+    say("Warning: " + *warning);
 }
 
 std::string NvprofOutput::metric_value(std::optional<double> value, const std::string& unit) const {

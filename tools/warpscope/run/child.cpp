@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <sstream>
 
 #include "model/descriptor.hpp"
@@ -25,6 +26,15 @@ int execute_error(const std::string& path) {
   if (stat(path.c_str(), &status) != 0) return errno;
   if (S_ISDIR(status.st_mode)) return EISDIR;
   return access(path.c_str(), X_OK) == 0 ? 0 : errno;
+}
+
+/// Found out before anything is overwritten for the program's sake.
+bool lacks_interpreter(const std::string& path) {
+  std::ifstream file(path);
+  std::string interpreter;
+  const bool is_script = file.get() == '#' && file.get() == '!';
+  return is_script && file.peek() != '\n' && file >> interpreter && interpreter.starts_with('/') &&
+         execute_error(interpreter) == ENOENT;
 }
 
 std::string explain(const std::string& program, int error) {
@@ -117,6 +127,7 @@ CannotStart::CannotStart(const std::string& program, int error)
 std::string find_program(const std::string& name) {
   if (name.find('/') != std::string::npos) {
     if (const int error = execute_error(name)) throw CannotStart(name, error);
+    if (lacks_interpreter(name)) throw CannotStart(name, ENOENT);
     return name;
   }
   const char* variable = std::getenv("PATH");
@@ -125,7 +136,7 @@ std::string find_program(const std::string& name) {
   for (std::string folder; !name.empty() && std::getline(folders, folder, ':');) {
     std::string path = (folder.empty() ? "." : folder) + "/" + name;
     const int error = execute_error(path);
-    if (error == 0) return path;
+    if (error == 0) return find_program(path);
     if (error == EACCES && access(path.c_str(), F_OK) == 0) reason = EACCES;
   }
   throw CannotStart(name, reason);

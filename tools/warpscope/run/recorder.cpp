@@ -124,6 +124,15 @@ Ending measure_top(const TracedProgram& program, const RecordingOptions& options
 
 }  // namespace
 
+void refuse_own_input(const std::string& output, const std::vector<std::string>& command) {
+  for (const std::string& word : command) {
+    if (std::error_code error;
+        fs::is_regular_file(word, error) && fs::equivalent(word, output, error)) {
+      throw Failure("will not overwrite '" + output + "': the command itself uses that file");
+    }
+  }
+}
+
 RunResult record_program(const RunRequest& request) {
   if (request.command.empty()) throw Failure("name a program to run");
   std::string path;
@@ -134,6 +143,8 @@ RunResult record_program(const RunRequest& request) {
     if (std::error_code error; fs::exists(name, error) && !fs::is_regular_file(name, error)) {
       throw Failure("cannot write a trace to '" + name + "': it is not a regular file");
     }
+    refuse_own_input(name, request.command);
+    refuse_own_input(name, {program.path()});
     open_output(name, request.overwrite ? IfExists::kReplace : IfExists::kFail);
     path = absolute_path(name);
     const Ending ending = request.top != 0 ? measure_top(program, options, path, request.top)

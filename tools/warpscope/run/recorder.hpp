@@ -31,6 +31,9 @@ struct RunResult {
   bool interrupted = false;
 };
 
+/// Throws Failure if `output` is the program's file or one of its arguments.
+void refuse_own_input(const std::string& output, const std::vector<std::string>& command);
+
 /// Passes on stdin, stdout and signals, and prints no summary. Throws Failure for a bad option,
 /// metric or output, before the program starts.
 RunResult record_program(const RunRequest& request);

@@ -21,6 +21,8 @@ class TracedProgram {
   /// that is a file.
   Ending run(const Settings& settings, const std::string& path, Environment extra = {}) const;
 
+  const std::string& path() const { return program_; }
+
  private:
   std::vector<std::string> command_;
   std::string program_;
