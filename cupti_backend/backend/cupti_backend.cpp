@@ -8,6 +8,7 @@
 #include "cupti_backend/counters/region_probe.hpp"
 #include "cupti_backend/sampling/gpu_monitor.hpp"
 #include "cupti_backend/sampling/samplers.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::cupti {
 namespace {
@@ -54,15 +55,18 @@ class CuptiBackend final : public Backend, private Lifecycle {
     }
   }
 
-  void set_active(bool active) override {
+  std::string set_active(bool active) override {
+    std::string error;
     try {
       tracer_.set_recording_active(active);
     } catch (const Failure& failure) {
-      cuda_.sink.note({"no-gpu-tracing", std::string("GPU work is not recorded: ") +
-                                             failure.what() + ". See `warpscope doctor`"});
+      error = failure.what();
+      cuda_.sink.note(
+          {"no-gpu-tracing", "GPU work is not recorded: " + error + ". See `warpscope doctor`"});
     }
     if (const auto current = monitor()) current->set_active(active);
     if (!active) callbacks().recording_observer.tell(&LaunchObserver::pause);
+    return error;
   }
 
   void step(bool begins) override {
@@ -89,11 +93,13 @@ class CuptiBackend final : public Backend, private Lifecycle {
     late_deadline_ = idle ? std::nullopt : std::optional(deadline);
   }
 
+  void abandon() override { callbacks().exiting = cupti_abandoned = true; }
+
   void collect() override { tracer_.buffers.collect(); }
   void decode(RecordOutput& output) override { tracer_.buffers.decode(output); }
 
   std::optional<std::uint32_t> object_id(LabelKind kind, void* handle) override {
-    if (!monitor() || tracer_.dead()) return std::nullopt;
+    if (!monitor() || cupti_abandoned) return std::nullopt;
     const OwnCalls own_calls;
     std::uint32_t id = 0;
     const CUptiResult result =
@@ -205,7 +211,7 @@ class CuptiBackend final : public Backend, private Lifecycle {
     // A signal handler that calls exit() may have interrupted this thread's own measurement.
     const bool interrupted = thread_calls.turn != nullptr || thread_calls.ours;
     if (interrupted ||
-        (!tracer_.dead() &&
+        (!cupti_abandoned &&
          !tracer_.call(finish, after(gpu_is_idle ? kFinishPatience : kFinishPatienceIfBusy)))) {
       cuda_.sink.note(
           {"counters-unfinished",
@@ -256,11 +262,10 @@ class CuptiBackend final : public Backend, private Lifecycle {
     cuda_.sink.renew_exit_handler();
   }
 
-  void on_fatal_error() override { tracer_.on_fatal_error(); }
-
   void before_context_ends(CUcontext context, bool certain) override {
     // CUPTI frees a context's records along with it.
-    tracer_.drain(after(certain ? std::chrono::nanoseconds(drain_timeout_ns_) : kReleasePatience));
+    const auto patience = certain ? std::chrono::nanoseconds(drain_timeout_ns_) : kReleasePatience;
+    if (!tracer_.drain(after(patience)) && certain) tracer_.force_out();
     callbacks().recording_observer.tell(&LaunchObserver::before_context_ends, context);
     if (certain) callbacks().probe_observer.tell(&LaunchObserver::before_context_ends, context);
     counters_.release(context);
@@ -285,7 +290,7 @@ class CuptiBackend final : public Backend, private Lifecycle {
   std::atomic<bool> probing_{false};
   std::optional<Deadline> late_deadline_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::shared_ptr<GpuMonitor> monitor_;
   std::vector<std::shared_ptr<GpuMonitor>> stuck_monitors_;
 };

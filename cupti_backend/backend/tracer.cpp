@@ -15,7 +15,7 @@ Tracer::Tracer(Cuda& cuda, Lifecycle& lifecycle)
     : buffers(cuda), callbacks(cuda, apis_, lifecycle), cuda_(cuda) {}
 
 void Tracer::apply() {
-  if (dead_) return;
+  if (cupti_abandoned) return;
   const OwnCalls own_calls;
   const bool tracing = active_ || probing_ || ticks_since_pause_ >= 0;
   if (!tracing && subscription_ && subscription_->tracing()) subscription_->stop_tracing();
@@ -40,7 +40,7 @@ void Tracer::apply() {
 void Tracer::attach_recording(const RecordingOptions& options,
                               std::shared_ptr<MemoryBudget> budget) {
   const std::lock_guard lock(mutex_);
-  if (dead_) throw Failure("CUPTI has stopped after an earlier error");
+  if (cupti_abandoned) throw Failure("CUPTI has stopped after an earlier error");
   if (probing_) throw Failure("a measurement is under way");
   recording_ = true;
   try {
@@ -73,7 +73,7 @@ void Tracer::set_recording_active(bool active) {
 
 void Tracer::set_probing(bool probing) {
   const std::lock_guard lock(mutex_);
-  if (probing && dead_) throw Failure("CUPTI has stopped after an earlier error");
+  if (probing && cupti_abandoned) throw Failure("CUPTI has stopped after an earlier error");
   probing_ = probing;
   try {
     // With no recording nobody else flushes, and a later one must not get these buffers.
@@ -96,7 +96,7 @@ void Tracer::leave_if_idle() {
   const std::lock_guard lock(mutex_);
   lingering_ = false;
   const OwnCalls own_calls;
-  if (!dead_ && !recording_ && !probing_) subscription_.reset();
+  if (!cupti_abandoned && !recording_ && !probing_) subscription_.reset();
 }
 
 void Tracer::on_driver_ready() {
@@ -130,7 +130,7 @@ void Tracer::detach_recording(Deadline deadline) {
 }
 
 void Tracer::flush(bool forced) {
-  if (dead_ || buffers.lent_bytes() == 0) return;
+  if (cupti_abandoned || buffers.lent_bytes() == 0) return;
   const OwnCalls own_calls;
   buffers.forcing = forced;
   const CUptiResult result =
@@ -168,7 +168,7 @@ bool Tracer::call(std::function<void()> task, Deadline deadline) {
 bool Tracer::drain(Deadline deadline) {
   const std::uint64_t mark = buffers.mark();
   // At least one flush, however short the timeout.
-  for (auto pause = 50us; !dead_ && !buffers.returned_up_to(mark);
+  for (auto pause = 50us; !cupti_abandoned && !buffers.returned_up_to(mark);
        pause = std::min(pause * 2, 5000us)) {
     if (!call([this] { flush(false); }, std::max(deadline, after(20ms)))) return false;
     if (buffers.returned_up_to(mark)) break;
@@ -179,7 +179,10 @@ bool Tracer::drain(Deadline deadline) {
 }
 
 void Tracer::force_out() {
-  if (buffers.lent_bytes() != 0) call([this] { flush(true); }, after(kForcedFlushPatience));
+  const std::uint64_t mark = buffers.mark();
+  if (buffers.lent_bytes() != 0 && call([this] { flush(true); }, after(kForcedFlushPatience))) {
+    buffers.stop_waiting_up_to(mark);
+  }
 }
 
 }  // namespace warpscope::cupti

@@ -8,6 +8,7 @@
 #include "cupti_backend/trace/activity_buffers.hpp"
 #include "cupti_backend/trace/callbacks.hpp"
 #include "cupti_backend/trace/subscription.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::cupti {
 
@@ -34,10 +35,6 @@ class Tracer {
   /// Frees CUPTI for other tools. No other thread may be inside a CUDA call.
   void leave_if_idle();
   void on_driver_ready();
-  /// CUPTI has shut itself down, and any further call would start it again.
-  void on_fatal_error() { dead_ = true; }
-  bool dead() const { return dead_; }
-
   /// Returns whether the records of all the work submitted so far have come.
   bool drain(Deadline deadline);
   /// Takes whatever CUPTI still holds, finished or not.
@@ -54,12 +51,11 @@ class Tracer {
 
   Cuda& cuda_;
   ApiTables apis_;
-  std::atomic<bool> dead_{false};
   std::atomic<bool> periodic_{false};
   std::atomic<bool> driver_ready_{false};
   std::atomic<std::size_t> lent_limit_bytes_{0};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::optional<Subscription> subscription_;
   TraceSelection selection_;
   std::shared_ptr<Worker> flusher_;

@@ -48,7 +48,7 @@ void* open_cupti(int driver_version) {
   if (const char* chosen = std::getenv("WARPSCOPE_CUPTI"); chosen != nullptr && *chosen != '\0') {
     if (void* library = dlopen(chosen, kOpenFlags)) return library;
     throw Failure(std::string("cannot load the CUPTI that WARPSCOPE_CUPTI names: ") + dlerror() +
-                  ". Correct that variable, or unset it");
+                  ". Correct WARPSCOPE_CUPTI, or unset it");
   }
   if (const std::string loaded = loaded_library("libcupti.so"); !loaded.empty()) {
     if (void* library = dlopen(loaded.c_str(), kOpenFlags | RTLD_NOLOAD)) return library;
@@ -103,7 +103,7 @@ Cupti Cupti::load(int driver_version) {
   void* library = open_cupti(driver_version);
   Cupti cupti;
   cupti.path = library_path(library);
-#define WARPSCOPE_BIND(name) bind_or_refuse(library, "cupti" #name, cupti.name);
+#define WARPSCOPE_BIND(name) bind_or_refuse(library, "cupti" #name, cupti.name.pointer);
   WARPSCOPE_CUPTI_FUNCTIONS(WARPSCOPE_BIND)
   if (driver_version == 0) return cupti;
 
@@ -117,7 +117,7 @@ Cupti Cupti::load(int driver_version) {
 
 void Cupti::check(CUptiResult result, const char* what) const {
   if (result == CUPTI_SUCCESS) return;
-  const char* cause = explain(result);
+  const char* cause = cupti_abandoned ? "CUPTI has stopped" : explain(result);
   if (cause == nullptr && (GetResultString(result, &cause) != CUPTI_SUCCESS || cause == nullptr)) {
     cause = "an unknown error";
   }

@@ -10,6 +10,7 @@
 #include <cupti_target.h>
 #include <cupti_version.h>
 
+#include <atomic>
 #include <cstdint>
 #include <string>
 
@@ -24,10 +25,27 @@ class CuptiError : public Failure {
   CUptiResult result;
 };
 
+/// Once set, no call reaches CUPTI. After a fatal error any call would start it again, and in a
+/// forked child or a broken exit one could hang.
+inline std::atomic<bool> cupti_abandoned{false};
+
+template <class Pointer>
+struct Function;
+
+template <class... Arguments>
+struct Function<CUptiResult (*)(Arguments...)> {
+  CUptiResult (*pointer)(Arguments...) = nullptr;
+
+  CUptiResult operator()(Arguments... arguments) const {
+    return cupti_abandoned.load(std::memory_order_relaxed) ? CUPTI_ERROR_DISABLED
+                                                           : pointer(arguments...);
+  }
+};
+
 /// libcupti, loaded at run time and never unloaded: the one seam in front of CUPTI. A function
 /// that the loaded version lacks returns CUPTI_ERROR_API_NOT_IMPLEMENTED.
 struct Cupti {
-#define WARPSCOPE_DECLARE(name) decltype(&::cupti##name) name = nullptr;
+#define WARPSCOPE_DECLARE(name) Function<decltype(&::cupti##name)> name;
   WARPSCOPE_CUPTI_FUNCTIONS(WARPSCOPE_DECLARE)
 #undef WARPSCOPE_DECLARE
 

@@ -61,6 +61,13 @@ bool ActivityBuffers::returned_up_to(std::uint64_t mark) const {
   return std::none_of(lent_.begin(), lent_.end(), [&](auto& loan) { return loan.second <= mark; });
 }
 
+void ActivityBuffers::stop_waiting_up_to(std::uint64_t mark) {
+  const std::lock_guard lock(mutex_);
+  for (auto& [buffer, loan] : lent_) {
+    if (loan <= mark) loan = UINT64_MAX;
+  }
+}
+
 std::size_t ActivityBuffers::lent_bytes() const {
   const std::lock_guard lock(mutex_);
   return lent_.size() * kBytes;
@@ -107,7 +114,7 @@ void ActivityBuffers::take_back(std::uint8_t* buffer, std::size_t size) {
   if (cuda_.cupti.ActivityGetNumDroppedRecords(nullptr, 0, &dropped) == CUPTI_SUCCESS) {
     cuda_.sink.lose(kLostByCupti, dropped, dropped);
   }
-  const bool wanted = budget && !records.empty();
+  const bool wanted = budget && !records.empty() && !cupti_abandoned;
   const bool kept = wanted && budget->take(kBytes);
   if (wanted && !kept) count_as_lost(records, settings);
 

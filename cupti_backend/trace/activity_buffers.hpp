@@ -8,6 +8,7 @@
 
 #include "cupti_backend/trace/cuda.hpp"
 #include "cupti_backend/trace/work_tap.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::cupti {
 
@@ -29,6 +30,8 @@ class ActivityBuffers {
   /// A point in the order of lending, to wait for.
   std::uint64_t mark() const;
   bool returned_up_to(std::uint64_t mark) const;
+  /// For those that even a forced flush did not bring back, as when another tool has taken them.
+  void stop_waiting_up_to(std::uint64_t mark);
   std::size_t lent_bytes() const;
 
   void collect();
@@ -53,7 +56,7 @@ class ActivityBuffers {
   void recycle(Memory memory);
 
   Cuda& cuda_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::shared_ptr<MemoryBudget> budget_;
   std::vector<Memory> spare_;
   std::map<std::uint8_t*, std::uint64_t> lent_;

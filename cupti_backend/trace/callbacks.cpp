@@ -80,6 +80,12 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   }
   if (!exiting.load(std::memory_order_relaxed) || thread_calls.runs_exit_handlers) {
     enter(driver, id, table[id], data);
+  } else if (table[id].submits() && table[id].role >= ApiRole::kCopy && tracing &&
+             !cupti_abandoned && !noted_late_work_.exchange(true)) {
+    cuda_.sink.note({"late-work",
+                     "other threads went on submitting GPU work while the process exited, and that "
+                     "work is not recorded",
+                     false});
   }
   // Last, since an observer may itself close the gate.
   if (gated && !std::exchange(thread_calls.inside_gate, true)) cuda_.launch_gate.enter();
@@ -201,6 +207,7 @@ void Callbacks::end_turn(bool succeeded) {
 }
 
 void Callbacks::on_resource(std::uint32_t id, const CUpti_ResourceData& data) {
+  if (cupti_abandoned) return;
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) return lifecycle_.on_driver_ready();
   if (thread_calls.ours) return;
   if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
@@ -244,7 +251,7 @@ void Callbacks::on_state(std::uint32_t id, const CUpti_StateData& data) {
   const std::string detail =
       " (CUPTI error " + std::to_string(data.notification.result) + "): " + message;
   if (id == CUPTI_CBID_STATE_FATAL_ERROR) {
-    lifecycle_.on_fatal_error();
+    cupti_abandoned = true;
     cuda_.sink.note({"cupti-stopped", "CUPTI stopped, and later GPU work is missing" + detail});
   } else {
     cuda_.sink.note({"cupti-message", "CUPTI reports" + detail, id == CUPTI_CBID_STATE_ERROR});

@@ -13,10 +13,9 @@ namespace warpscope::cupti {
 class Lifecycle {
  public:
   virtual ~Lifecycle() = default;
-  /// These three come from resource and state callbacks, where CUDA and flushing are forbidden.
+  /// These two come from resource callbacks, where CUDA and flushing are forbidden.
   virtual void on_driver_ready() = 0;
   virtual void on_context_created(std::uint32_t device) = 0;
-  virtual void on_fatal_error() = 0;
   /// Null stands for any context. `certain` is false for a release that may not be the last.
   virtual void before_context_ends(CUcontext context, bool certain) = 0;
   /// The thread that runs the exit handlers has made a CUDA call since ours ran.
@@ -68,6 +67,7 @@ class Callbacks {
   const ApiTables& apis_;
   Lifecycle& lifecycle_;
   std::atomic<int> captures_{0};
+  std::atomic<bool> noted_late_work_{false};
   std::atomic<int> calling_threads_{0};
 };
 

@@ -4,6 +4,7 @@
 
 #include "cupti_backend/load/cupti.hpp"
 #include "cupti_backend/trace/launch_gate.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::cupti {
 
@@ -46,7 +47,7 @@ class KernelTracing {
 
   const Cupti& cupti_;
   LaunchGate& gate_;
-  std::mutex mutex_;
+  Mutex mutex_;
   bool started_ = false;
   int want_serial_ = 0;
   int want_none_ = 0;

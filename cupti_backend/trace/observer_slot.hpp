@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cupti_backend/trace/launch_observer.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::cupti {
 
@@ -47,7 +48,7 @@ class ObserverSlot {
   }
 
  private:
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::shared_ptr<LaunchObserver> observer_;
   std::atomic<bool> occupied_{false};
 };

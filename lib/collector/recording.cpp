@@ -40,19 +40,20 @@ Recording::~Recording() { timer_.reset(); }
 
 Deadline Recording::drain_deadline() const { return after(nanoseconds(options_.drain_timeout_ns)); }
 
-void Recording::attach(Backend& backend, bool cuda_is_starting) {
+std::string Recording::attach(Backend& backend, bool cuda_is_starting) {
   const std::lock_guard lock(mutex_);
-  if (stopped_ || backend_ != nullptr) return;
+  if (stopped_ || backend_ != nullptr) return "";
   backend.start(options_, inbox_->budget(), cuda_is_starting);
   writer_.read_from(backend);
   backend_ = &backend;
-  if (!window_open_) return;
+  if (!window_open_) return "";
   // Launches made while tracing is half switched on leave no record, and must not count as lost.
   if (!cuda_is_starting) hub_.window(false);
-  backend.set_active(true);
+  std::string error = backend.set_active(true);
   if (!cuda_is_starting) hub_.window(true);
   // The first repeat may be what starts CUDA.
   for (int open = open_steps_; open > 0; --open) backend.step(true);
+  return error;
 }
 
 void Recording::update_window() {

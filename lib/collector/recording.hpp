@@ -7,6 +7,7 @@
 
 #include "collector/assemble/writer.hpp"
 #include "collector/events/event_hub.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::collector {
 
@@ -24,8 +25,9 @@ class Recording {
   const RecordingOptions& options() const { return options_; }
   const std::string& path() const { return writer_.path(); }
 
-  /// Adds the GPU's side. Throws Failure, and goes on without.
-  void attach(Backend& backend, bool cuda_is_starting);
+  /// Adds the GPU's side. Throws Failure, and goes on without; or returns what the backend has
+  /// noted about being unable to trace.
+  std::string attach(Backend& backend, bool cuda_is_starting);
 
   void set_paused(bool paused);
   /// cudaProfilerStart and Stop, which count only under --capture api.
@@ -52,7 +54,7 @@ class Recording {
   std::shared_ptr<Inbox> inbox_;
   Writer writer_;
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::atomic<Backend*> backend_{nullptr};
   bool paused_ = false;
   bool delayed_;
@@ -66,7 +68,7 @@ class Recording {
   std::optional<Deadline> duration_end_;
 
   /// Held for the whole of a stop, so that a second one returns only when the file is complete.
-  std::mutex stop_mutex_;
+  Mutex stop_mutex_;
   std::unique_ptr<Worker> timer_;
 };
 

@@ -50,6 +50,7 @@ void Runtime::after_fork_in_child() {
     Worker::forget_all_after_fork();
     reset_log_after_fork();
     EventHub::forget_thread_after_fork();
+    if (Backend* inherited = parent.backend_) inherited->abandon();
     instance = new Runtime;
     instance->cuda_belongs_to_parent_ =
         parent.cuda_belongs_to_parent_ || parent.backend_ != nullptr;
@@ -110,7 +111,7 @@ void Runtime::on_first_event() {
 Backend& Runtime::backend() {
   const std::lock_guard lock(mutex_);
   if (cuda_belongs_to_parent_)
-    throw NoGpu("CUDA cannot be used in a child forked after it started");
+    throw NoGpu("this process was forked after its parent had started CUDA or a session");
   try {
     if (backend_ == nullptr) backend_ = make_backend(hub_).release();
   } catch (const Failure& failure) {
@@ -123,7 +124,7 @@ std::string Runtime::attach_backend(bool cuda_is_starting) {
   const std::shared_ptr<Recording> current = recording();
   if (!current || !gpu_error_.empty()) return gpu_error_;
   try {
-    current->attach(backend(), cuda_is_starting);
+    gpu_error_ = current->attach(backend(), cuda_is_starting);
     on_renew_exit_handler();
   } catch (const Failure& failure) {
     gpu_error_ = failure.what();
@@ -169,7 +170,18 @@ Runtime::Session Runtime::start_session(const Settings& settings, bool overwrite
   return session;
 }
 
+bool Runtime::abandon_if_interrupted() {
+  if (!Mutex::any_held_by_this_thread()) return false;
+  if (abandoned_.exchange(true)) return true;
+  // Time for our threads to write what they have, and then to leave CUPTI before it is torn down.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  if (Backend* backend = backend_) backend->abandon();
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  return true;
+}
+
 void Runtime::stop_session(const Session& session) {
+  if (abandon_if_interrupted()) return;
   const std::lock_guard lock(mutex_);
   if (session.recording != recording()) return;  // it is the parent's, in a forked child
   session_open_ = false;
@@ -183,6 +195,7 @@ void Runtime::stop_session(const Session& session) {
 }
 
 void Runtime::finish_at_exit() {
+  if (abandon_if_interrupted()) return;
   if (const auto current = recording()) {
     current->prepare_for_exit();
     current->stop();
@@ -206,6 +219,7 @@ void Runtime::on_renew_exit_handler() {
   if (exit_handlers_++ >= kMaxExitHandlers) return;
   std::atexit([] {
     guard([] {
+      if (get().abandon_if_interrupted()) return;
       if (const auto current = get().recording()) current->prepare_for_exit();
     });
   });

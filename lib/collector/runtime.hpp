@@ -8,6 +8,7 @@
 #include "collector/events/event_hub.hpp"
 #include "collector/recording.hpp"
 #include "model/failure.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::collector {
 
@@ -54,6 +55,8 @@ class Runtime final : private HubListener {
   void begin_from_environment();
   std::string attach_backend(bool cuda_is_starting);
   void publish_state();
+  /// True if a signal handler is exiting from within one of our locks. The trace is then cut short.
+  bool abandon_if_interrupted();
 
   void on_first_event() override;
   void on_watched_range(std::uint8_t which, bool begins) override;
@@ -76,9 +79,10 @@ class Runtime final : private HubListener {
   std::atomic<Backend*> backend_{nullptr};
   std::atomic<bool> mirrors_scopes_{false};
   std::atomic<int> exit_handlers_{0};
+  std::atomic<bool> abandoned_{false};
 
   /// Only guards the pointer, so that callbacks need not wait for a start or a stop.
-  std::mutex recording_mutex_;
+  Mutex recording_mutex_;
   std::shared_ptr<Recording> recording_;
 };
 

@@ -101,8 +101,9 @@ class Backend {
   /// Throws Failure, with everything undone.
   virtual void start(const RecordingOptions& options, std::shared_ptr<MemoryBudget> budget,
                      bool cuda_is_starting) = 0;
-  /// Work that is already on the GPU is still reported after false.
-  virtual void set_active(bool active) = 0;
+  /// Work that is already on the GPU is still reported after false. Returns why it failed,
+  /// which has been noted, or nothing.
+  virtual std::string set_active(bool active) = 0;
   /// A repeat of the --step range begins or ends on this thread.
   virtual void step(bool begins) = 0;
   /// Waits for the records of all work submitted so far, without synchronising the GPU.
@@ -110,6 +111,8 @@ class Backend {
   /// Delivers everything, finished or not. With `process_exits`, CUPTI is about to be torn down:
   /// it stays attached, but is called only from within the program's remaining CUDA calls.
   virtual void stop(Deadline deadline, bool process_exits) = 0;
+  /// Falls silent for good. It takes no lock, so it suits a forked child and a signal handler.
+  virtual void abandon() = 0;
 
   /// On the writer thread: sets aside the buffers that are complete now, and decodes them later.
   virtual void collect() = 0;

@@ -5,6 +5,8 @@
 #include <functional>
 #include <mutex>
 
+#include "model/mutex.hpp"
+
 namespace warpscope {
 
 /// Caps the memory of records that wait for the writer. Safe on any thread.
@@ -26,8 +28,8 @@ class MemoryBudget {
 
  private:
   const std::size_t limit_bytes_;
-  std::mutex mutex_;
-  std::condition_variable freed_;
+  Mutex mutex_;
+  std::condition_variable_any freed_;
   std::function<void()> hurry_;
   std::size_t used_bytes_ = 0;
   std::size_t taken_since_hurry_ = 0;

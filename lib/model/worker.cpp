@@ -8,6 +8,8 @@
 #include <deque>
 #include <mutex>
 
+#include "model/mutex.hpp"
+
 namespace warpscope {
 namespace {
 
@@ -30,9 +32,9 @@ class SignalsBlocked {
 }  // namespace
 
 struct Worker::Shared {
-  std::mutex mutex;
-  std::condition_variable work;
-  std::condition_variable progress;
+  Mutex mutex;
+  std::condition_variable_any work;
+  std::condition_variable_any progress;
   std::deque<std::function<void()>> tasks;
   std::uint64_t tasks_given = 0;
   std::uint64_t tasks_done = 0;
@@ -40,7 +42,7 @@ struct Worker::Shared {
   bool stopping = false;
   bool ended = false;
 
-  static void run_unlocked(std::unique_lock<std::mutex>& lock, const std::function<void()>& job) {
+  static void run_unlocked(std::unique_lock<Mutex>& lock, const std::function<void()>& job) {
     lock.unlock();
     try {
       job();

@@ -36,7 +36,28 @@ TEST_CASE("a launch that is owed a record outlasts any number of later ones") {
   table.add({.correlation = 1, .kind = Submission::kKernel});
   add_answered(table, 2, 300'000, kSecond);
   CHECK(table.find(1) != nullptr);
-  CHECK(table.unanswered_kernels() == 1);
+  CHECK(table.unanswered().kernels == 1);
+}
+
+TEST_CASE("answered graph launches push out neither a running kernel nor a measured one") {
+  LaunchTable table;
+  table.add({.correlation = 1, .kind = Submission::kKernel});
+  table.add({.correlation = 2, .kind = Submission::kKernel, .disturbed = true, .answered = true});
+  const RangePath path = std::make_shared<RangePathNode>(RangePathNode{nullptr, "loop"});
+  for (std::uint64_t id = 3; id < 300'000; ++id) {
+    table.add({.correlation = id, .path = path, .kind = Submission::kGraph, .answered = true});
+  }
+  CHECK(table.find(1) != nullptr);
+  CHECK(table.find(2) != nullptr);
+}
+
+TEST_CASE("every unanswered launch is either known or counted as forgotten") {
+  LaunchTable table;
+  for (std::uint64_t id = 1; id <= 300'000; ++id) {
+    table.add({.correlation = id, .kind = Submission::kKernel});
+  }
+  CHECK(table.forgotten().kernels > 0);
+  CHECK(table.forgotten().kernels + table.unanswered().kernels == 300'000);
 }
 
 TEST_CASE("an old graph launch is kept only if it has something to tell its late nodes") {

@@ -72,6 +72,10 @@ class Sessions(ApiCase):
         self.assert_whole(self.record("--capture", "api", *script), {"inside": 1})
         self.assertFalse((self.folder / "own").exists())
 
+    def test_it_says_when_cupti_refuses_to_trace(self):
+        [reason] = self.said("session:s { launch }", FAKE_FAIL="cuptiActivityEnable")
+        self.assertIn("cannot trace kernels", reason)
+
     def test_afterwards_cupti_is_free_for_another_tool(self):
         self.assertEqual(self.said("session:s { launch } other-subscribes"), ["subscribe 0"])
 

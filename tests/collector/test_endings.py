@@ -5,7 +5,7 @@ import subprocess
 import time
 import unittest
 
-from support.fakes import SANITIZED, FakeCase, app, forks_beside_threads
+from support.fakes import SANITIZED, FakeCase, app, forks_beside_threads, linked
 from support.harness import WARPSCOPE
 
 TEN = "repeat:10 { launch:k:1:1e6 }"
@@ -26,6 +26,16 @@ class OrderlyEndings(FakeCase):
         )
         self.assertTrue(self.info(trace)["complete"])
         self.assertGreater(self.counts(trace)["k"], 0)
+
+    def test_a_device_reset_behind_a_long_kernel_keeps_the_work_before_it(self):
+        script = "copy:100 launch:a launch:long:1:1e9 reset launch:b"
+        trace = self.trace_of(script, "--drain-timeout", "50ms")
+        self.assertEqual(self.counts(trace), {"a": 1, "long": 1, "b": 1})
+        self.assertEqual(self.counts(trace, "transfers", "bytes"), {"HtoD": 100})
+
+    def test_another_threads_work_during_the_exit_is_mentioned(self):
+        self.trace_of("at-the-very-end { threads:1 { launch:late sync } } launch")
+        self.assertIn("other threads went on", " ".join(self.ran.stderr.split()))
 
     def test_a_device_reset_and_more_work(self):
         self.assert_whole(self.trace_of(f"{TEN} reset {TEN}"), {"k": 20})
@@ -104,6 +114,19 @@ class SuddenEndings(FakeCase):
         trace = self.trace_of("trivial raise:9", status=128 + 9)
         self.assertIn("cut short", self.warnings(trace))
 
+    def test_a_handler_may_exit_while_its_thread_is_inside_the_library(self):
+        script = "on-signal:2 { exit:3 } session:s { launch:k:1:1e11 say:up flush }"
+        env = self.env | {"WARPSCOPE_DRAIN_TIMEOUT": "100s"}
+        with subprocess.Popen(
+            linked(script), cwd=self.folder, env=env, stdout=subprocess.PIPE
+        ) as program:
+            self.addCleanup(program.kill)
+            program.stdout.readline()
+            time.sleep(1)
+            program.send_signal(signal.SIGINT)
+            self.assertEqual(program.wait(150), 3)
+        self.assertRegex(self.warnings("s"), "cut short|had not finished")
+
     def test_the_programs_own_signal_handler_runs(self):
         trace = self.trace_of(f"on-signal:15 {{ say:handled }} {TEN} raise:15 {TEN}")
         self.assertEqual(self.ran.stdout, "handled\n")
@@ -130,6 +153,15 @@ class Families(FakeCase):
         # The mark comes first because NVTX itself hangs in a child forked during its start-up.
         script = "mark beside:2 { do { push:r pop } repeat:20 { fork { push:child pop } } wait }"
         self.assertEqual(self.counts(self.trace_of(script), "ranges")["child"], 20)
+
+    @forks_beside_threads
+    def test_a_child_forked_between_a_session_and_cuda_keeps_its_own_ranges(self):
+        script = "session:s { fork { repeat:2000 { push:r launch pop } } wait }"
+        trace = self.record(*linked(script))
+        row = self.by_name(trace, "ranges")["r"]
+        self.assertEqual(row["calls"], 2000)
+        self.assertLess(row["total_ns"], self.info(trace)["duration_ns"])
+        self.assertIn("was forked after", self.warnings(trace))
 
     def test_exec_starts_a_new_recording_in_the_same_file(self):
         trace = self.trace_of("launch:before sleep:1000 exec:after")

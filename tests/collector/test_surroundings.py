@@ -58,6 +58,16 @@ class Installations(FakeCase):
         self.assertEqual(self.counts(trace), {"k": 1})
         self.assertIn("CUPTI stopped", self.warnings(trace))
 
+    def test_graph_launches_that_another_tool_took_are_reported(self):
+        trace = self.injected("capture { launch } other-takes-buffers repeat:7 { graph } sync")
+        self.assertIn("no record for 7 of the graph launches", self.warnings(trace))
+
+    def test_after_a_fatal_error_no_sampler_or_profiler_calls_cupti(self):
+        for options in ([], ["--gpu-metrics"], ["--source"], ["--metrics", "lts__t_bytes.sum"]):
+            with self.subTest(options):
+                trace = self.trace_of("launch sync sleep:200 fatal-error sleep:100", *options)
+                self.assertIn("CUPTI stopped", self.warnings(trace))
+
     def test_cupti_drops_records(self):
         trace = self.injected("repeat:10 { launch }", {"FAKE_CUPTI_DROPS": 3})
         self.assertEqual((self.counts(trace), self.info(trace)["dropped"]), ({"k": 7}, 3))
@@ -146,6 +156,10 @@ class Volume(FakeCase):
     def test_a_graph_replayed_to_millions_of_kernels(self):
         trace = self.assert_flat_memory("graph", 2 * MANY // 1000)
         self.assertEqual(self.counts(trace)["node"] + self.info(trace)["dropped"], 2 * MANY)
+
+    def test_idle_threads_do_not_use_up_the_buffer_limit(self):
+        script = "threads:70 { repeat:400 { push:r pop } sleep:1500 launch }"
+        self.assertEqual(self.counts(self.trace_of(script, "--buffer-limit", "1M")), {"k": 70})
 
     def test_a_slow_kernel_keeps_its_range_behind_many_later_launches(self):
         script = f"push:r launch:slow:1:1e9 pop stream:8 repeat:{MANY // 5} {{ launch:k:1:1 }}"

@@ -238,6 +238,12 @@ class Capture(FakeCase):
         self.assert_whole(trace, {"in": 2})
         self.assertEqual(self.counts(trace, "ranges"), {"hot": 2})
 
+    def test_a_call_that_lasts_from_one_capture_into_the_next_is_kept(self):
+        first = "trivial push:r launch:k:1:1e9 detach { sync touch:done } sleep:400 pop"
+        wait = "repeat:3000 { if-exists:done { exit } sleep:10 }"
+        trace = self.trace_of(f"{first} push:r {wait}", "--capture", "r")
+        self.assertEqual(self.counts(trace, "api")["cudaDeviceSynchronize"], 1)
+
     def test_a_capture_that_never_opens_is_explained(self):
         self.assertIn("named 'typo'", self.warnings(self.trace_of(WORK, "--capture", "typo")))
 

@@ -76,6 +76,7 @@ bool GpuRecords::place(GpuWork& work, const Launch* launch) {
     work.flags |= GpuWork::kUntimed;
     if (launch != nullptr) work.start_ns = launch->time_ns;
   }
+  if (work.graph != 0) last_graph_record_ns_ = timeline_.time.now_ns();
   const bool late_node =
       launch == nullptr && work.graph != 0 && timeline_.launches.was_plain_graph(work.correlation);
   if (!late_node && !wanted(launch, work.correlation, work.start_ns)) return false;
@@ -179,7 +180,23 @@ void GpuRecords::condition(ConditionRecord record) {
 }
 
 void GpuRecords::finish(std::uint64_t lost_kernels) {
-  const std::uint64_t unanswered = timeline_.launches.unanswered_kernels();
+  // Before CUDA 13.1 Update 1 a graph's records can carry the wrong id, so a graph launch counts
+  // as unanswered only if no graph's record came after it.
+  const LaunchTable::Unanswered known = timeline_.launches.unanswered(last_graph_record_ns_);
+  const LaunchTable::Unanswered forgotten = timeline_.launches.forgotten();
+  if (forgotten.kernels + forgotten.graphs != 0) {
+    output_.note({"launches-forgotten",
+                  "too many launches awaited their records at once, so some work is not credited "
+                  "to its ranges"});
+  }
+  // A graph need not hold any GPU work, so this is no count of dropped records.
+  if (known.graphs != 0 && lost_kernels == 0) {
+    output_.note(
+        {"graphs-unanswered", "CUPTI gave no record for " + std::to_string(known.graphs) +
+                                  " of the graph launches. Unless those graphs are empty, another "
+                                  "profiler in this process may have taken their records"});
+  }
+  const std::uint64_t unanswered = known.kernels + forgotten.kernels;
   const std::uint64_t explained = lost_kernels + kernels_without_launch_;
   output_.lose(kLostInCupti, unanswered - std::min(unanswered, explained));
   if (unfinished_ != 0) {

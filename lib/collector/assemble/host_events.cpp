@@ -109,12 +109,15 @@ void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns)
   const std::uint64_t correlation = timeline_.launches.widen(event.value);
   std::uint64_t& first = timeline_.first_in_window;
   if (thread.submitting && (first == 0 || correlation < first)) first = correlation;
-  timeline_.launches.add({.correlation = correlation,
-                          .time_ns = now_ns,
-                          .path = path,
-                          .kind = event.as<Submission>(),
-                          .inferred = inferred,
-                          .outside = !thread.submitting});
+  timeline_.launches.add(
+      {.correlation = correlation,
+       .time_ns = now_ns,
+       .path = path,
+       .kind = event.as<Submission>(),
+       .inferred = inferred,
+       .outside = !thread.submitting,
+       // Counters may have had tracing switched off for it.
+       .answered = event.as<Submission>() == Submission::kGraph && timeline_.disturbance.on()});
 }
 
 void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now_ns) {
@@ -130,8 +133,9 @@ void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now
   if (launch != nullptr && (call.result != 0 || (call.flags & CallRecord::kCaptured) != 0)) {
     launch->answered = true;
   }
-  const bool wanted =
-      launch != nullptr ? !launch->outside : timeline_.window.latest_holds(start_ns);
+  const bool wanted = launch != nullptr ? !launch->outside
+                                        : timeline_.window.began_by(start_ns) &&
+                                              timeline_.window.touched_since(start_ns);
   if (call.name == nullptr || !wanted) return;
 
   const auto [path, inferred] = launch != nullptr

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace warpscope::collector {
@@ -8,19 +9,19 @@ namespace warpscope::collector {
 class Intervals {
  public:
   void set(bool on, std::int64_t now_ns) {
-    if (on && depth_++ == 0) last_on_ns_ = now_ns;
+    if (on && depth_++ == 0) first_on_ns_ = std::min(first_on_ns_, now_ns);
     if (!on && depth_ > 0 && --depth_ == 0) last_off_ns_ = now_ns;
   }
 
   bool on() const { return depth_ > 0; }
   /// Whether it was on at any moment from `from_ns` until now.
   bool touched_since(std::int64_t from_ns) const { return on() || last_off_ns_ > from_ns; }
-  /// Whether `ns` lies in the latest interval.
-  bool latest_holds(std::int64_t ns) const { return ns >= last_on_ns_ && touched_since(ns); }
+  /// Whether it had ever been on by `ns`.
+  bool began_by(std::int64_t ns) const { return ns >= first_on_ns_; }
 
  private:
   int depth_ = 0;
-  std::int64_t last_on_ns_ = INT64_MAX;
+  std::int64_t first_on_ns_ = INT64_MAX;
   std::int64_t last_off_ns_ = INT64_MIN;
 };
 

@@ -27,6 +27,7 @@ void LaunchTable::add(Launch launch) {
   while (ring_.size() < kMaxRingSize && in_use(slot(launch.correlation))) grow_ring();
   Launch& place = slot(launch.correlation);
   evict(std::exchange(place, std::move(launch)));
+  if (awaited_.size() > kMaxOverflow) thin_out_awaited();
 }
 
 void LaunchTable::grow_ring() {
@@ -36,33 +37,50 @@ void LaunchTable::grow_ring() {
 }
 
 void LaunchTable::evict(Launch launch) {
-  if (launch.correlation == 0 || (launch.answered && launch.kind != Submission::kGraph)) return;
-  // More of a graph's records may come at any time, but most need to know only that they are
-  // wanted.
-  if (launch.answered && !launch.path && !launch.disturbed && !launch.outside) {
-    first_plain_graph_ = std::min(first_plain_graph_, launch.correlation);
-    last_plain_graph_ = std::max(last_plain_graph_, launch.correlation);
+  const std::uint64_t correlation = launch.correlation;
+  if (correlation == 0) return;
+  if (launch.owed_a_record() || launch.disturbed) {
+    awaited_.emplace_hint(awaited_.end(), correlation, std::move(launch));
     return;
   }
-  const std::uint64_t correlation = launch.correlation;
-  overflow_.emplace_hint(overflow_.end(), correlation, std::move(launch));
-  if (overflow_.size() <= kMaxOverflow) return;
-  if (overflow_.begin()->second.owed_a_kernel()) ++forgotten_kernels_;
-  overflow_.erase(overflow_.begin());
+  if (launch.answered && launch.kind != Submission::kGraph) return;
+  // A graph's records may go on coming, but most need to know only that they are wanted.
+  if (launch.answered && !launch.path && !launch.outside) {
+    first_plain_graph_ = std::min(first_plain_graph_, correlation);
+    last_plain_graph_ = std::max(last_plain_graph_, correlation);
+    return;
+  }
+  others_.emplace_hint(others_.end(), correlation, std::move(launch));
+  if (others_.size() > kMaxOverflow) others_.erase(others_.begin());
+}
+
+void LaunchTable::thin_out_awaited() {
+  // Some have had their records since they came here.
+  for (auto& [correlation, launch] : std::exchange(awaited_, {})) evict(std::move(launch));
+  while (awaited_.size() > kMaxOverflow * 3 / 4) {
+    forgotten_.count(awaited_.begin()->second);
+    awaited_.erase(awaited_.begin());
+  }
 }
 
 Launch* LaunchTable::find(std::uint64_t correlation) {
   if (correlation == 0) return nullptr;
   if (Launch& recent = slot(correlation); recent.correlation == correlation) return &recent;
-  const auto found = overflow_.find(correlation);
-  return found == overflow_.end() ? nullptr : &found->second;
+  for (auto* table : {&awaited_, &others_}) {
+    if (const auto found = table->find(correlation); found != table->end()) return &found->second;
+  }
+  return nullptr;
 }
 
-std::uint64_t LaunchTable::unanswered_kernels() const {
-  std::uint64_t count = forgotten_kernels_;
-  for (const Launch& launch : ring_) count += launch.owed_a_kernel() ? 1 : 0;
-  for (const auto& [correlation, launch] : overflow_) count += launch.owed_a_kernel() ? 1 : 0;
-  return count;
+LaunchTable::Unanswered LaunchTable::unanswered(std::int64_t graphs_since_ns) const {
+  Unanswered counts;
+  const auto count = [&](const Launch& launch) {
+    if (launch.kind != Submission::kGraph || launch.time_ns >= graphs_since_ns)
+      counts.count(launch);
+  };
+  for (const Launch& launch : ring_) count(launch);
+  for (const auto& [correlation, launch] : awaited_) count(launch);
+  return counts;
 }
 
 }  // namespace warpscope::collector

@@ -21,12 +21,12 @@ struct Launch {
   /// Whether a record has come, or none will.
   bool answered = false;
 
-  bool owed_a_kernel() const { return kind == Submission::kKernel && !answered && !outside; }
+  bool owed_a_record() const { return kind != Submission::kOther && !answered && !outside; }
 };
 
 /// Finds a submission by its correlation id, in bounded memory. Recent ones sit in a ring, which
 /// grows with the rate of launches, up to a limit. One that is still needed when the ring comes
-/// round moves to a slower table, which forgets its oldest.
+/// round moves to one of two slower tables, each of which forgets its oldest.
 class LaunchTable {
  public:
   /// CUPTI's 32-bit ids wrap round; this gives the 64-bit one nearest to the newest. 0 stays 0.
@@ -41,8 +41,18 @@ class LaunchTable {
     return correlation >= first_plain_graph_ && correlation <= last_plain_graph_;
   }
 
-  /// Kernel launches for which no record has come.
-  std::uint64_t unanswered_kernels() const;
+  struct Unanswered {
+    std::uint64_t kernels = 0;
+    std::uint64_t graphs = 0;
+
+    void count(const Launch& launch) {
+      if (launch.owed_a_record()) ++(launch.kind == Submission::kKernel ? kernels : graphs);
+    }
+  };
+  /// Launches for which no record has come: those that are still known, and those that are not. Of
+  /// the known graph launches, only those from `graphs_since_ns` on are counted.
+  Unanswered unanswered(std::int64_t graphs_since_ns = 0) const;
+  Unanswered forgotten() const { return forgotten_; }
 
  private:
   static constexpr std::size_t kFirstRingSize = 1U << 12;
@@ -52,11 +62,14 @@ class LaunchTable {
   Launch& slot(std::uint64_t correlation) { return ring_[correlation & (ring_.size() - 1)]; }
   void grow_ring();
   void evict(Launch launch);
+  void thin_out_awaited();
 
   std::vector<Launch> ring_{kFirstRingSize};
-  std::map<std::uint64_t, Launch> overflow_;
+  /// Those that await a record or counters are kept apart, so that the others cannot push them out.
+  std::map<std::uint64_t, Launch> awaited_;
+  std::map<std::uint64_t, Launch> others_;
   std::uint64_t newest_ = 0;
-  std::uint64_t forgotten_kernels_ = 0;
+  Unanswered forgotten_;
   std::uint64_t first_plain_graph_ = UINT64_MAX;
   std::uint64_t last_plain_graph_ = 0;
 };

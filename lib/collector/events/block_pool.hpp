@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/memory_budget.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::collector {
 
@@ -21,7 +22,6 @@ class BlockPool {
 
   const std::shared_ptr<MemoryBudget> budget;
 
-  /// The caller has taken `bytes` from the budget.
   Memory allocate(std::size_t bytes) {
     const std::lock_guard lock(mutex_);
     if (bytes != kUsualBytes || spare_.empty()) return Memory(new char[bytes]);
@@ -31,17 +31,14 @@ class BlockPool {
   }
 
   void release(Memory block, std::size_t bytes) {
-    {
-      const std::lock_guard lock(mutex_);
-      if (bytes == kUsualBytes && spare_.size() * kUsualBytes < budget->limit_bytes() / 4) {
-        spare_.push_back(std::move(block));
-      }
+    const std::lock_guard lock(mutex_);
+    if (bytes == kUsualBytes && spare_.size() * kUsualBytes < budget->limit_bytes() / 4) {
+      spare_.push_back(std::move(block));
     }
-    budget->give_back(bytes);
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::vector<Memory> spare_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "collector/events/inbox.hpp"
 #include "model/backend.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::collector {
 
@@ -91,7 +92,7 @@ class EventHub final : public EventSink {
   std::atomic<std::uint32_t> epoch_;
   std::atomic<bool> awaits_first_event_{false};
   std::atomic<std::uint64_t> started_ranges_{0};
-  std::mutex mutex_;
+  Mutex mutex_;
   Connection connection_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "collector/events/thread_log.hpp"
 #include "model/backend.hpp"
+#include "model/mutex.hpp"
 
 namespace warpscope::collector {
 
@@ -67,7 +68,7 @@ class Inbox {
   static constexpr std::size_t kMaxWaitingNotes = 1000;
 
   const std::shared_ptr<BlockPool> pool_;
-  std::mutex mutex_;
+  Mutex mutex_;
   Delivery waiting_;
   std::vector<std::shared_ptr<ThreadLog>> new_logs_;
 };

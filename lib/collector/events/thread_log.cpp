@@ -15,9 +15,7 @@ ThreadLog::ThreadLog(std::uint32_t thread_id, std::shared_ptr<BlockPool> pool)
     : thread_id_(thread_id),
       pool_(std::move(pool)),
       tail_(new_block(kFirstBlockBytes)),
-      head_(tail_) {
-  pool_->budget->take_regardless(kFirstBlockBytes);
-}
+      head_(tail_) {}
 
 ThreadLog::~ThreadLog() {
   while (head_ != nullptr) delete_block(std::exchange(head_, head_->next.load()));
@@ -29,17 +27,21 @@ ThreadLog::Block* ThreadLog::new_block(std::size_t size) {
 
 void ThreadLog::delete_block(Block* block) {
   const std::size_t size = sizeof(Block) + block->capacity;
+  const bool counted = block->next.load() != nullptr;
   pool_->release(BlockPool::Memory(reinterpret_cast<char*>(block)), size);
+  if (counted) pool_->budget->give_back(size);
 }
 
 bool ThreadLog::grow(IfFull policy, std::size_t stride) {
   const std::size_t needed = sizeof(Block) + stride;
   std::size_t size = std::max(needed, std::min(BlockPool::kUsualBytes, tail_->capacity * 4));
-  if (!pool_->budget->take(size)) {
+  // A block counts against the budget only once it is full, or idle threads would use that up.
+  const std::size_t filled = sizeof(Block) + tail_->capacity;
+  if (!pool_->budget->take(filled)) {
     if (policy == IfFull::kDrop) return false;
     // No more than it needs, or the events that follow would get past the cap as well.
     size = needed;
-    pool_->budget->take_regardless(size);
+    pool_->budget->take_regardless(filled);
   }
   Block* block = new_block(size);
   tail_->next.store(block, std::memory_order_release);
