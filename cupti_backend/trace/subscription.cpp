@@ -21,8 +21,9 @@ Subscription::Subscription(Cuda& cuda, const ApiTables& apis, ActivityBuffers& b
   // the buffers and no error is raised.
   cupti.check(cupti.Subscribe(&handle_, callback, user_data), "attach to CUDA");
   try {
-    // With its timestamps in device memory, CUPTI can crash in long graph runs before 13.0
-    // Update 1. Host memory costs no more. A version that refuses still works.
+    // Timestamps in device memory would spare each kernel 0.25 us. But a kernel that faults takes
+    // those of earlier work with it, and before 13.0 Update 1 long graph runs can crash. A version
+    // that refuses this still works.
     std::uint8_t pinned = 1;
     std::size_t size = sizeof pinned;
     cupti.ActivitySetAttribute(CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED, &size, &pinned);

@@ -158,7 +158,7 @@ class Volume(FakeCase):
         self.assertEqual(self.counts(trace)["node"] + self.info(trace)["dropped"], 2 * MANY)
 
     def test_idle_threads_do_not_use_up_the_buffer_limit(self):
-        script = "threads:70 { repeat:400 { push:r pop } sleep:1500 launch }"
+        script = "mark threads:70 { repeat:400 { push:r pop } sleep:1500 launch }"
         self.assertEqual(self.counts(self.trace_of(script, "--buffer-limit", "1M")), {"k": 70})
 
     def test_a_slow_kernel_keeps_its_range_behind_many_later_launches(self):
