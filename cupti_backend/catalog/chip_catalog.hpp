@@ -21,6 +21,9 @@ class ChipCatalog : public metrics::Catalog {
   unsigned passes(const std::vector<std::string>& counters) override;
 
  private:
+  metrics::MetricProperties ask_properties(const std::string& name);
+
+  bool ignores_suffixes_ = false;
   const Cupti& cupti_;
   std::string chip_;
   ProfilerHost host_;

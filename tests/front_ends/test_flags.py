@@ -22,10 +22,14 @@ class Flags(Case):
 
     def options(self, line):
         self.done = self.type(f"{line} env")
-        found = dict(re.findall(r"(?m)^WARPSCOPE_(?!INTERNAL)(\w+)=(.*)$", self.done.stdout))
+        found = dict(re.findall(r"(?m)^WARPSCOPE_(?!INTERNAL|CUPTI)(\w+)=(.*)$", self.done.stdout))
         self.output = found.pop("OUTPUT")
         self.assertEqual(found.pop("LOG_LEVEL"), "error")
         return found
+
+    def require_catalogue(self):
+        if "without an NVIDIA driver" in self.type("metrics ipc", status=None).stderr:
+            self.skipTest("this CUPTI needs a driver")
 
     def files(self):
         return sorted(path.name for path in self.folder.rglob("*") if path != self.temporary)
@@ -108,6 +112,7 @@ class Flags(Case):
             self.assertEqual(self.done.stderr.count(word), 1, line)
 
     def test_a_mistake_stops_the_run_before_it_starts(self):
+        self.require_catalogue()
         for line, reason in {
             "nvprof --frobnicate": "no option '--frobnicate'",
             "nvprof -u minutes": "-u: 'minutes' is not one of",
@@ -162,8 +167,7 @@ class Flags(Case):
         self.assertLessEqual({"FIRST=1", "SECOND=2 3"}, set(self.done.stdout.splitlines()))
 
     def test_metrics_can_be_listed(self):
-        if "without an NVIDIA driver" in self.type("metrics ipc", status=None).stderr:
-            self.skipTest("this CUPTI needs a driver")
+        self.require_catalogue()
         for tool in "nvprof", "ncu":
             self.assertIn("achieved_occupancy", self.type(f"{tool} --query-metrics").stdout)
         self.assertRegex(self.type("ncu --list-sets").stdout, "basic +SpeedOfLight, LaunchStats")

@@ -177,6 +177,12 @@ TEST_CASE("a set drops what a chip lacks, but a name asked for does not") {
 }
 
 TEST_CASE("counters that cannot go together are named") {
+  try {
+    hopper().passes({"sm__inst_executed.sum", "pcie__read_bytes.sum"});
+    WARN("skipped: this CUPTI can put them together");
+    return;
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the usual case
+  }
   CHECK_THROWS_WITH(count_passes(plan_of("ipc,pcie__read_bytes.sum,gld_efficiency"), hopper()),
                     HasText("'pcie__read_bytes.sum'"));
 }
