@@ -48,7 +48,10 @@ std::string Recording::attach(Backend& backend, bool cuda_is_starting) {
   backend_ = &backend;
   if (!window_open_) return "";
   // Launches made while tracing is half switched on leave no record, and must not count as lost.
-  if (!cuda_is_starting) hub_.window(false);
+  if (!cuda_is_starting) {
+    hub_.window(false);
+    hub_.tracing_starts();
+  }
   std::string error = backend.set_active(true);
   if (!cuda_is_starting) hub_.window(true);
   // The first repeat may be what starts CUDA.

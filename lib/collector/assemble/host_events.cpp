@@ -84,6 +84,10 @@ void HostEvents::handle(Thread& thread, const Event& event) {
       if (event.value != 0) timeline_.first_in_window = 0;
       timeline_.opened_late = thread.ranges.thread != 0;
       return timeline_.window.set(event.value != 0, now_ns);
+    case EventType::kTracingStarts:
+      // A thread that was held up since the last session may have announced its launch in this one.
+      timeline_.launches = {};
+      return;
     case EventType::kDisturbWork:
       if (Launch* launch = timeline_.launches.find(timeline_.launches.widen(event.value))) {
         launch->disturbed = true;

@@ -261,6 +261,8 @@ void EventHub::label(LabelKind kind, std::uint64_t id, std::string_view name) {
 
 void EventHub::window(bool opens) { append(IfFull::kKeep, EventType::kWindow, opens); }
 
+void EventHub::tracing_starts() { append(IfFull::kKeep, EventType::kTracingStarts, 0U); }
+
 void EventHub::submit(std::uint32_t correlation, Submission kind) {
   append(IfFull::kDrop, EventType::kSubmit, correlation, kind);
 }
