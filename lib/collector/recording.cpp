@@ -12,8 +12,9 @@ constexpr std::string_view kCaptureByApi = "api";
 
 }  // namespace
 
-Recording::Recording(RecordingOptions options, EventHub& hub, Deadline origin)
+Recording::Recording(RecordingOptions options, EventHub& hub, Deadline origin, bool is_session)
     : options_(std::move(options)),
+      is_session_(is_session),
       hub_(hub),
       inbox_(std::make_shared<Inbox>(options_.buffer_limit_bytes)),
       writer_(options_, inbox_),
@@ -27,6 +28,8 @@ Recording::Recording(RecordingOptions options, EventHub& hub, Deadline origin)
   window_open_ = ever_open_ = !delayed_ && options_.capture.empty();
   if (window_open_) {
     const auto log = inbox_->open_log(0);
+    // A thread that has been held up since the last session may yet announce a call to this one.
+    if (is_session) log->append(IfFull::kKeep, EventType::kAttach, 0);
     log->append(IfFull::kKeep, EventType::kWindow, 1);
     log->append(IfFull::kKeep, EventType::kThreadExit, 0);
     if (options_.duration_ns) duration_end_ = after(nanoseconds(*options_.duration_ns));
@@ -46,12 +49,13 @@ std::string Recording::attach(Backend& backend, bool cuda_is_starting) {
   backend.start(options_, inbox_->budget(), cuda_is_starting);
   writer_.read_from(backend);
   backend_ = &backend;
-  if (!window_open_) return "";
-  // Launches made while tracing is half switched on leave no record, and must not count as lost.
-  if (!cuda_is_starting) {
-    hub_.window(false);
-    hub_.tracing_starts();
+  if (!window_open_) {
+    if (is_session_) hub_.attached();
+    return "";
   }
+  // Launches made while tracing is half switched on leave no record, and must not count as lost.
+  if (!cuda_is_starting) hub_.window(false);
+  if (is_session_) hub_.attached();
   std::string error = backend.set_active(true);
   if (!cuda_is_starting) hub_.window(true);
   // The first repeat may be what starts CUDA.

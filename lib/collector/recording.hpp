@@ -17,7 +17,7 @@ namespace warpscope::collector {
 class Recording {
  public:
   /// Starts with ranges alone. The delay counts from `origin`. Throws Failure.
-  Recording(RecordingOptions options, EventHub& hub, Deadline origin);
+  Recording(RecordingOptions options, EventHub& hub, Deadline origin, bool is_session);
   ~Recording();
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
@@ -50,6 +50,7 @@ class Recording {
   void note_if_never_captured();
 
   const RecordingOptions options_;
+  const bool is_session_;
   EventHub& hub_;
   std::shared_ptr<Inbox> inbox_;
   Writer writer_;

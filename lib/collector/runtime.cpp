@@ -78,10 +78,10 @@ void Runtime::arm() {
   publish_state();
 }
 
-void Runtime::begin(RecordingOptions options, Deadline origin) {
+void Runtime::begin(RecordingOptions options, Deadline origin, bool is_session) {
   if (options.output.empty()) options.output = kDefaultOutput;
   configure_log(options.log_level, options.log_file);
-  auto started = std::make_shared<Recording>(std::move(options), hub_, origin);
+  auto started = std::make_shared<Recording>(std::move(options), hub_, origin, is_session);
   {
     const std::lock_guard lock(recording_mutex_);
     recording_ = std::move(started);
@@ -94,7 +94,7 @@ void Runtime::begin(RecordingOptions options, Deadline origin) {
 void Runtime::begin_from_environment() {
   if (!std::exchange(armed_, false)) return;
   try {
-    begin(parse_options(settings_from_environment()), after(-process_age()));
+    begin(parse_options(settings_from_environment()), after(-process_age()), false);
     from_environment_ = true;
   } catch (const std::exception& error) {
     hub_.disconnect();
@@ -162,7 +162,7 @@ Runtime::Session Runtime::start_session(const Settings& settings, bool overwrite
       open_output(expand_file_name(options.output.empty() ? kDefaultOutput : options.output),
                   IfExists::kReplace);
     }
-    begin(std::move(options), after({}));
+    begin(std::move(options), after({}), true);
   }
   Session session{recording(), from_environment_, attach_backend(false)};
   if (session.joined) session.recording->profiler_api(true);

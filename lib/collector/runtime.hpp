@@ -51,7 +51,7 @@ class Runtime final : private HubListener {
   static void after_fork_in_child();
 
   std::shared_ptr<Recording> recording();
-  void begin(RecordingOptions options, Deadline origin);
+  void begin(RecordingOptions options, Deadline origin, bool is_session);
   void begin_from_environment();
   std::string attach_backend(bool cuda_is_starting);
   void publish_state();

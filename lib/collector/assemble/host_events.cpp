@@ -84,9 +84,8 @@ void HostEvents::handle(Thread& thread, const Event& event) {
       if (event.value != 0) timeline_.first_in_window = 0;
       timeline_.opened_late = thread.ranges.thread != 0;
       return timeline_.window.set(event.value != 0, now_ns);
-    case EventType::kTracingStarts:
-      // A thread that was held up since the last session may have announced its launch in this one.
-      timeline_.launches = {};
+    case EventType::kAttach:
+      attached_ = event.value != 0;
       return;
     case EventType::kDisturbWork:
       if (Launch* launch = timeline_.launches.find(timeline_.launches.widen(event.value))) {
@@ -103,7 +102,7 @@ void HostEvents::handle(Thread& thread, const Event& event) {
 
 void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns) {
   const auto [path, inferred] = ranges_.attribute(thread.ranges, main_thread_);
-  thread.submitting = timeline_.window.on();
+  thread.submitting = attached_ && timeline_.window.on();
   if (std::exchange(thread.last_submitted, event.value) == event.value && thread.submitting) {
     timeline_.output.note(
         {"repeated-correlation",
@@ -140,7 +139,7 @@ void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now
   const bool wanted = launch != nullptr ? !launch->outside
                                         : timeline_.window.began_by(start_ns) &&
                                               timeline_.window.touched_since(start_ns);
-  if (call.name == nullptr || !wanted) return;
+  if (call.name == nullptr || !wanted || !attached_) return;
 
   const auto [path, inferred] = launch != nullptr
                                     ? RangeTracker::Attribution{launch->path, launch->inferred}

@@ -39,6 +39,7 @@ class HostEvents {
   void add_node(Thread& thread, const GraphNodes& nodes);
 
   Timeline& timeline_;
+  bool attached_ = true;
   RangeTracker ranges_;
   std::list<Thread> threads_;
   RangeStack* main_thread_ = nullptr;

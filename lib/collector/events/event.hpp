@@ -10,19 +10,19 @@ namespace warpscope::collector {
 
 /// The comment says what `value` holds, and what follows the Event.
 enum class EventType : std::uint8_t {
-  kPush,           ///< the domain; RangeStyle and the name
-  kPop,            ///< the domain
-  kMark,           ///< the domain; RangeStyle and the name
-  kStart,          ///< the domain; RangeStyle, the range's id and the name
-  kEnd,            ///< nothing; the range's id
-  kSubmit,         ///< the correlation id; a Submission
-  kCall,           ///< nothing; a FinishedCall
-  kAddNode,        ///< nothing; GraphNodes
-  kRemoveNode,     ///< nothing; the node's id
-  kDisturb,        ///< 1 at the beginning, 0 at the end
-  kDisturbWork,    ///< the correlation id
-  kWindow,         ///< 1 when recording resumes, 0 when it pauses
-  kTracingStarts,  ///< nothing
+  kPush,         ///< the domain; RangeStyle and the name
+  kPop,          ///< the domain
+  kMark,         ///< the domain; RangeStyle and the name
+  kStart,        ///< the domain; RangeStyle, the range's id and the name
+  kEnd,          ///< nothing; the range's id
+  kSubmit,       ///< the correlation id; a Submission
+  kCall,         ///< nothing; a FinishedCall
+  kAddNode,      ///< nothing; GraphNodes
+  kRemoveNode,   ///< nothing; the node's id
+  kDisturb,      ///< 1 at the beginning, 0 at the end
+  kDisturbWork,  ///< the correlation id
+  kWindow,       ///< 1 when recording resumes, 0 when it pauses
+  kAttach,       ///< 0 while a session has yet to attach to the GPU, 1 once it has
   kThreadExit
 };
 

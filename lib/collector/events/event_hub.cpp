@@ -261,7 +261,7 @@ void EventHub::label(LabelKind kind, std::uint64_t id, std::string_view name) {
 
 void EventHub::window(bool opens) { append(IfFull::kKeep, EventType::kWindow, opens); }
 
-void EventHub::tracing_starts() { append(IfFull::kKeep, EventType::kTracingStarts, 0U); }
+void EventHub::attached() { append(IfFull::kKeep, EventType::kAttach, 1U); }
 
 void EventHub::submit(std::uint32_t correlation, Submission kind) {
   append(IfFull::kDrop, EventType::kSubmit, correlation, kind);

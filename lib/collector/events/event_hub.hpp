@@ -48,8 +48,7 @@ class EventHub final : public EventSink {
   void end_range(std::uint64_t id);
   void label(LabelKind kind, std::uint64_t id, std::string_view name);
   void window(bool opens);
-  /// In a process where CUDA was running already. Submissions before it get no record.
-  void tracing_starts();
+  void attached();
 
   void submit(std::uint32_t correlation, Submission kind) override;
   void finish_call(const FinishedCall& call) override;
