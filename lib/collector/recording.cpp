@@ -49,10 +49,7 @@ std::string Recording::attach(Backend& backend, bool cuda_is_starting) {
   backend.start(options_, inbox_->budget(), cuda_is_starting);
   writer_.read_from(backend);
   backend_ = &backend;
-  if (!window_open_) {
-    if (is_session_) hub_.attached();
-    return "";
-  }
+  if (!window_open_) return "";
   // Launches made while tracing is half switched on leave no record, and must not count as lost.
   if (!cuda_is_starting) hub_.window(false);
   if (is_session_) hub_.attached();

@@ -61,12 +61,7 @@ bool GpuRecords::wanted(const Launch* launch, std::uint64_t correlation,
                         std::int64_t start_ns) const {
   if (launch != nullptr) return !launch->outside;
   if (start_ns < timeline_.time.start_ns()) return false;  // left over from an earlier session
-  // A call that was under way when tracing came on leaves a record, but was never announced.
-  constexpr std::uint64_t kMostIdsSince = 1U << 16;
-  const std::uint64_t first = timeline_.first_in_window;
-  const bool began_before = timeline_.opened_late && correlation != 0 && correlation < first &&
-                            first - correlation < kMostIdsSince;
-  return !began_before && timeline_.window.touched_since(start_ns);
+  return !timeline_.began_before_window(correlation) && timeline_.window.touched_since(start_ns);
 }
 
 bool GpuRecords::place(GpuWork& work, const Launch* launch) {

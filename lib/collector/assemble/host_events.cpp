@@ -81,7 +81,10 @@ void HostEvents::handle(Thread& thread, const Event& event) {
     case EventType::kDisturb:
       return timeline_.disturbance.set(event.value != 0, now_ns);
     case EventType::kWindow:
-      if (event.value != 0) timeline_.first_in_window = 0;
+      if (event.value != 0) {
+        timeline_.first_in_window = 0;
+        timeline_.window_opened_ns = now_ns;
+      }
       timeline_.opened_late = thread.ranges.thread != 0;
       return timeline_.window.set(event.value != 0, now_ns);
     case EventType::kAttach:
@@ -140,6 +143,12 @@ void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now
                                         : timeline_.window.began_by(start_ns) &&
                                               timeline_.window.touched_since(start_ns);
   if (call.name == nullptr || !wanted || !attached_) return;
+  // The work of such a launch is left out, or has no record, so its call is left out too.
+  if (call.submitted && launch == nullptr && timeline_.opened_late &&
+      (start_ns < timeline_.window_opened_ns || timeline_.first_in_window == 0 ||
+       timeline_.began_before_window(correlation))) {
+    return;
+  }
 
   const auto [path, inferred] = launch != nullptr
                                     ? RangeTracker::Attribution{launch->path, launch->inferred}
