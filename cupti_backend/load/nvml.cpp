@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cupti_backend/load/fork_guard.hpp"
 #include "cupti_backend/load/shared_library.hpp"
 
 namespace warpscope::cupti {
@@ -26,7 +27,9 @@ int Nvml::call(const char* name, Arguments... arguments) const {
 }
 
 std::unique_ptr<Nvml> Nvml::load() {
+  auto no_forks = hold_off_forks();
   void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+  no_forks.unlock();
   if (library == nullptr) return nullptr;
   // It counts its users, so one that never shuts it down cannot disturb the host's use of it.
   std::unique_ptr<Nvml> nvml(new Nvml(library));

@@ -1,5 +1,6 @@
 #include "cupti_backend/sampling/gpu_monitor.hpp"
 
+#include "cupti_backend/load/fork_guard.hpp"
 #include "cupti_backend/load/shared_library.hpp"
 #include "model/host.hpp"
 
@@ -20,9 +21,11 @@ GpuMonitor::GpuMonitor(Cuda& cuda, bool conditions, std::unique_ptr<Nvml>& nvml)
 }
 
 void GpuMonitor::post_versions(const std::string& driver) {
+  auto no_forks = hold_off_forks();
   const Versions versions{static_cast<std::uint32_t>(cuda_.driver.cuda_version),
                           cuda_.cupti.version, cuda_.cupti.path, loaded_library("libnvperf_host"),
                           driver};
+  no_forks.unlock();
   cuda_.sink.post([versions](RecordOutput& output) { output.metadata().versions = versions; });
 }
 

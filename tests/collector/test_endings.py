@@ -163,6 +163,11 @@ class Families(FakeCase):
         self.assertLess(row["total_ns"], self.info(trace)["duration_ns"])
         self.assertIn("was forked after", self.warnings(trace))
 
+    @forks_beside_threads
+    def test_a_fork_waits_for_a_library_that_we_are_loading(self):
+        self.trace_of("launch sleep:100 fork { } wait", env={"FAKE_NVML_LOADS_SLOWLY": 1})
+        self.assertEqual(self.ran.stdout, "0\n")
+
     def test_exec_starts_a_new_recording_in_the_same_file(self):
         trace = self.trace_of("launch:before sleep:1000 exec:after")
         self.assertEqual(self.counts(trace), {"before": 1, "after": 1})

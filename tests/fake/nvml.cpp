@@ -1,7 +1,11 @@
 // libnvidia-ml.so.1, with only the older name of each renamed function.
 //
 //   FAKE_THROTTLE=4 (NVML's reason bits)    FAKE_OTHER_PROCESSES=2
+#include <pthread.h>
+#include <unistd.h>
 #include <cstdio>
+
+#include <atomic>
 #include <cstdlib>
 
 namespace {
@@ -38,4 +42,15 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void*, unsigned* count, void*) {
   answer(count, 1U, "FAKE_OTHER_PROCESSES");
   return kInsufficientSize;
 }
+}
+
+/// With FAKE_NVML_LOADS_SLOWLY set, a child forked during the loading fails, as it can in glibc.
+[[gnu::constructor]] static void load() {
+  if (std::getenv("FAKE_NVML_LOADS_SLOWLY") == nullptr) return;
+  static std::atomic<bool> loaded{false};
+  pthread_atfork(nullptr, nullptr, [] {
+    if (!loaded) _exit(127);
+  });
+  usleep(300'000);
+  loaded = true;
 }
