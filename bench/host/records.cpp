@@ -16,9 +16,6 @@
 namespace warpscope::bench {
 namespace {
 
-/// How often the collector asks whether a chunk is full.
-constexpr std::uint64_t kRecordsPerCheck = 64;
-
 /// `work` returns how many records it handled.
 template <class Work>
 void print_time(Work work) {
@@ -40,7 +37,7 @@ std::uint64_t write_storm(std::uint64_t records, unsigned threads, format::Trace
   Storm storm(threads);
   for (std::uint64_t written = 0; written < records; written += 2) {
     storm.add_launch(chunk);
-    if (written % kRecordsPerCheck == 0 && chunk.full()) flush();
+    if (written % format::ChunkWriter::kRecordsPerCheck == 0 && chunk.full()) flush();
   }
   chunk.metadata.footer = {storm.now_ns(), records, 0};
   flush();

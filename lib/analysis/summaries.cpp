@@ -168,6 +168,12 @@ std::optional<std::int64_t> LaunchedWork::gpu_ns() const {
   return total;
 }
 
+std::uint64_t Summaries::untimed_kernels() const {
+  std::uint64_t count = 0;
+  for (const KernelSummary& kernel : kernels) count += kernel.calls - kernel.ns.count();
+  return count;
+}
+
 Summaries summarize(const Selection& selection, std::uint32_t kinds) {
   return Summarizer(selection, kinds & kTimelineKinds).run();
 }

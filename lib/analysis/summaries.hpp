@@ -65,6 +65,9 @@ struct Summaries {
   std::vector<GpuBusy> gpus;
   /// The start of the last call that Warpscope held up to collect counters or samples.
   std::optional<std::int64_t> last_disturbance_ns;
+
+  /// Launches that are counted but have no time.
+  std::uint64_t untimed_kernels() const;
 };
 
 inline constexpr std::uint32_t kTimelineKinds = kKernels | kCopies | kCalls | kRanges;

@@ -149,9 +149,7 @@ void add_wholes(const analysis::Selection& selection, Measures& measures) {
   }
   // Measuring stretches both of the following, and a filter does not apply to them.
   if (summaries.last_disturbance_ns || !selection.filter().empty()) return;
-  if (std::ranges::any_of(summaries.kernels,
-                          [](auto& kernel) { return kernel.ns.count() < kernel.calls; }))
-    return;
+  if (summaries.untimed_kernels() != 0) return;
   std::int64_t span_ns = 0;
   for (const analysis::GpuBusy& gpu : summaries.gpus)
     span_ns = std::max(span_ns, gpu.busy.extent_ns());

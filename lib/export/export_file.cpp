@@ -1,6 +1,5 @@
 #include "export/export_file.hpp"
 
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include <cerrno>
@@ -15,13 +14,6 @@ namespace {
 constexpr std::size_t kBufferBytes = 1U << 20;
 /// The default level, 6, takes about twice as long on timeline data for a few percent less.
 constexpr int kDeflateLevel = 4;
-
-bool same_file(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 }  // namespace
 

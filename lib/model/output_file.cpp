@@ -34,6 +34,13 @@ std::filesystem::path follow_trusted_links(const std::string& path) {
 
 }  // namespace
 
+bool same_file(const std::string& a, const std::string& b) {
+  struct stat first {};
+  struct stat second {};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 Descriptor open_output(const std::string& path, IfExists policy) {
   if (path == "-") throw Failure("'-' is not a file: this output cannot go to standard output");
   std::filesystem::path target = follow_trusted_links(path);

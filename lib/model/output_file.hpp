@@ -8,6 +8,9 @@ namespace warpscope {
 
 enum class IfExists { kFail, kReplace, kAppend };
 
+/// Whether both exist and are one file, by whatever names.
+bool same_file(const std::string& a, const std::string& b);
+
 /// Opens a file for writing, creating it if need be. A symbolic link that another user owns is
 /// refused, since in a shared folder it could aim the write anywhere. Throws Failure.
 Descriptor open_output(const std::string& path, IfExists policy);

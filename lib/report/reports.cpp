@@ -28,35 +28,28 @@ constexpr ReportSpec kSpecs[] = {
     {"bandwidth", "copy bandwidth by direction and size", bandwidth_report},
     {"ranks", "each process's work, and the imbalance between them", ranks_report},
     {"occupancy", "each launch shape's resources and theoretical occupancy", occupancy_report},
-    {"metrics", "each kernel's metrics: min, max and average", metrics_report},
+    {"metrics", "each kernel's metrics: min, max and average", metrics_report, 0, "",
+     kMeasurements},
     {"sections", "each kernel's sections; Launch and Occupancy need no counters", sections_report},
     {"sampled", "DRAM traffic and SM activity of each kernel (run --gpu-metrics)", sampled_report,
-     kWork | kRanges, "sampled-ranges"},
+     kWork | kRanges, "sampled-ranges", kGpuSamples},
     {"sampled-ranges", "the same for each range", sampled_ranges_report, kWork | kRanges},
-    {"lines", "each kernel's hottest source lines (run --source)", lines_report},
-    {"memory", "peak memory, and what was never freed", memory_report, 0, "memory-ranges"},
+    {"lines", "each kernel's hottest source lines (run --source)", lines_report, 0, "",
+     kSourceSamples},
+    {"memory", "peak memory, and what was never freed", memory_report, 0, "memory-ranges", kMemory},
     {"memory-ranges", "the same by the range that allocated", memory_ranges_report},
-    {"unified-memory", "page faults and migrations (run --unified-memory)", unified_memory_report},
+    {"unified-memory", "page faults and migrations (run --unified-memory)", unified_memory_report,
+     0, "", kUnified},
     {"conditions", "clocks, temperature, power, throttling and other processes", conditions_report},
     {"gpu-trace", "every kernel, copy and memset", gpu_trace_report},
     {"api-trace", "every CUDA call", api_trace_report},
     {"range-trace", "every range and mark", range_trace_report},
-    {"memory-trace", "every allocation and free, with the memory in use", memory_trace_report},
-    {"launch-metrics", "the metrics of every measured launch", launch_metrics_report},
+    {"memory-trace", "every allocation and free, with the memory in use", memory_trace_report, 0,
+     "", kMemory},
+    {"launch-metrics", "the metrics of every measured launch", launch_metrics_report, 0, "",
+     kMeasurements},
     {"launch-sections", "the sections of every launch", launch_sections_report},
 };
-
-/// Whether the trace has the optional records that a report is made of.
-bool has_source(const Trace& trace, std::string_view report) {
-  constexpr std::pair<std::string_view, std::uint32_t> kSources[] = {
-      {"metrics", kMeasurements},  {"launch-metrics", kMeasurements},
-      {"sampled", kGpuSamples},    {"lines", kSourceSamples},
-      {"memory", kMemory},         {"memory-trace", kMemory},
-      {"unified-memory", kUnified}};
-  return std::ranges::any_of(kSources, [&](const auto& source) {
-    return source.first == report && (trace.kinds() & source.second) != 0;
-  });
-}
 
 }  // namespace
 
@@ -81,7 +74,7 @@ Table Reports::get(std::string_view name) {
   const ReportSpec& spec = find_report(name);
   Table table = spec.make(*this);
   table.name = spec.name;
-  if (!selection_.filter().empty() && has_source(trace(), spec.name)) {
+  if (!selection_.filter().empty() && (trace().kinds() & spec.source) != 0) {
     table.if_empty = "none: nothing passes the filter";
   }
   return table;

@@ -51,6 +51,8 @@ struct ReportSpec {
   std::uint32_t summarizes = 0;
   /// A second table that belongs with it, shown too if it has rows.
   std::string_view companion;
+  /// The RecordKinds that it is made of, if a trace has them only when asked to.
+  std::uint32_t source = 0;
 };
 
 std::span<const ReportSpec> report_specs();

@@ -127,9 +127,7 @@ std::vector<std::string> gpu_sentences(Reports& reports) {
     return {"No GPU work was recorded. " + why_no_gpu_work(trace)};
   const analysis::Summaries& all = reports.summaries();
   if (all.kernels.empty() && all.transfers.empty()) return {"No GPU work passes the filter."};
-  if ((trace.kinds() & kMeasurements) != 0 &&
-      std::ranges::any_of(all.kernels,
-                          [](const auto& kernel) { return kernel.ns.count() < kernel.calls; })) {
+  if ((trace.kinds() & kMeasurements) != 0 && all.untimed_kernels() != 0) {
     return {"Collecting counters held the program up, so no GPU busy share is given."};
   }
   std::vector<std::string> sentences;

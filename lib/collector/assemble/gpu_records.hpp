@@ -40,9 +40,8 @@ class GpuRecords final : public RecordOutput {
 
   Timeline& timeline_;
   TraceOutput& output_;
-  // Launches often repeat the one before.
-  std::uint64_t untimed_ = 0;
   std::int64_t last_graph_record_ns_ = 0;
+  std::uint64_t untimed_ = 0;
   std::uint64_t unfinished_ = 0;
   std::uint64_t kernels_without_launch_ = 0;
 };

@@ -126,6 +126,18 @@ void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns)
        .answered = event.as<Submission>() == Submission::kGraph && timeline_.disturbance.on()});
 }
 
+bool HostEvents::wanted(const FinishedCall& call, const Launch* launch, std::uint64_t correlation,
+                        std::int64_t start_ns) const {
+  if (!attached_) return false;
+  if (launch != nullptr) return !launch->outside;
+  if (!timeline_.window.began_by(start_ns) || !timeline_.window.touched_since(start_ns))
+    return false;
+  if (!call.submitted || !timeline_.opened_late) return true;
+  // A launch from before tracing came on has its work left out, so its call is left out too.
+  return start_ns >= timeline_.window_opened_ns && timeline_.first_in_window != 0 &&
+         !timeline_.began_before_window(correlation);
+}
+
 void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now_ns) {
   const std::uint64_t correlation = timeline_.launches.widen(call.correlation);
   const std::int64_t start_ns = std::min(now_ns, timeline_.time.from_ticks(call.start_ticks));
@@ -139,16 +151,7 @@ void HostEvents::call(Thread& thread, const FinishedCall& call, std::int64_t now
   if (launch != nullptr && (call.result != 0 || (call.flags & CallRecord::kCaptured) != 0)) {
     launch->answered = true;
   }
-  const bool wanted = launch != nullptr ? !launch->outside
-                                        : timeline_.window.began_by(start_ns) &&
-                                              timeline_.window.touched_since(start_ns);
-  if (call.name == nullptr || !wanted || !attached_) return;
-  // The work of such a launch is left out, or has no record, so its call is left out too.
-  if (call.submitted && launch == nullptr && timeline_.opened_late &&
-      (start_ns < timeline_.window_opened_ns || timeline_.first_in_window == 0 ||
-       timeline_.began_before_window(correlation))) {
-    return;
-  }
+  if (call.name == nullptr || !wanted(call, launch, correlation, start_ns)) return;
 
   const auto [path, inferred] = launch != nullptr
                                     ? RangeTracker::Attribution{launch->path, launch->inferred}

@@ -35,6 +35,8 @@ class HostEvents {
 
   void handle(Thread& thread, const Event& event);
   void submit(Thread& thread, const Event& event, std::int64_t now_ns);
+  bool wanted(const FinishedCall& call, const Launch* launch, std::uint64_t correlation,
+              std::int64_t start_ns) const;
   void call(Thread& thread, const FinishedCall& call, std::int64_t now_ns);
   void add_node(Thread& thread, const GraphNodes& nodes);
 

@@ -14,7 +14,6 @@ constexpr std::uint64_t kHeadroomForFooter = 1;
 
 constexpr std::size_t kMaxNotes = 100;
 constexpr std::size_t kMaxWaitingLabels = 4096;
-constexpr std::uint32_t kRecordsPerCheck = 64;
 constexpr const char* kLostToDisk = "the trace could not be written";
 
 }  // namespace
@@ -36,7 +35,7 @@ void TraceOutput::lose(const std::string& cause, std::uint64_t records) {
 }
 
 void TraceOutput::check_size() {
-  records_until_check_ = kRecordsPerCheck;
+  records_until_check_ = format::ChunkWriter::kRecordsPerCheck;
   if (chunk_.full()) write();
 }
 

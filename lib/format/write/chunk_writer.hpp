@@ -28,6 +28,8 @@ class ChunkWriter {
   Batch batch;
 
   bool empty() const { return metadata.empty() && batch.size() == 0; }
+  /// How many records may be added between two calls of full().
+  static constexpr std::uint32_t kRecordsPerCheck = 64;
   /// Whether it is time to write. The reader's limits leave room for a good deal more.
   bool full() const;
 

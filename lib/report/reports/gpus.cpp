@@ -47,7 +47,7 @@ Table busy_report(Reports& reports) {
                          {"start_ns", "First work", Type::kTime, Show::kIfRoom}},
       .notes = {"The span runs from the start of a GPU's first work to the end of its last."}};
   const analysis::Summaries& totals = reports.summaries(kKernels | kCopies);
-  if (std::ranges::any_of(totals.kernels, [](auto& row) { return row.ns.count() < row.calls; })) {
+  if (totals.untimed_kernels() != 0) {
     table.notes.emplace_back(
         "Some kernels were measured or have no valid time, so the GPU was busier than this says.");
   }

@@ -166,8 +166,7 @@ int query_metrics() {
 }
 
 std::optional<std::string> untimed_work_warning(const analysis::Summaries& totals) {
-  std::uint64_t untimed = 0;
-  for (const auto& kernel : totals.kernels) untimed += kernel.calls - kernel.ns.count();
+  const std::uint64_t untimed = totals.untimed_kernels();
   if (untimed == 0) return std::nullopt;
   return "the times leave out " + report::counted(untimed, "launch", "launches") +
          " that measuring disturbed or that had no valid time; the counts do not";

@@ -126,8 +126,7 @@ Ending measure_top(const TracedProgram& program, const RecordingOptions& options
 
 void refuse_own_input(const std::string& output, const std::vector<std::string>& command) {
   for (const std::string& word : command) {
-    if (std::error_code error;
-        fs::is_regular_file(word, error) && fs::equivalent(word, output, error)) {
+    if (std::error_code error; fs::is_regular_file(word, error) && same_file(word, output)) {
       throw Failure("will not overwrite '" + output + "': the command itself uses that file");
     }
   }
