@@ -97,7 +97,9 @@ void Progress::tick() {
   if (quiet_ || !passed(next_line_) || (held_.empty() && measured_ == shown_measured_)) return;
   shown_measured_ = measured_;
   next_line_ = on_terminal_ ? after(kTerminalPeriod) : after(kFilePeriod);
-  std::string line = fmt::format("measured {} launch{}", measured_, measured_ == 1 ? "" : "es");
+  std::string line =
+      measured_ == 0 ? "collecting counters"
+                     : fmt::format("measured {} launch{}", measured_, measured_ == 1 ? "" : "es");
   if (passes_ > 1) line += fmt::format(" of {} passes", passes_);
   const Held now = held_.empty() ? Held{} : held_.front();
   lock.unlock();

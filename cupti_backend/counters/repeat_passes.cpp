@@ -216,7 +216,8 @@ void RepeatPasses::measure(GpuState& gpu, const Launch& launch, std::size_t inde
   if (!gpu.profiler) return;
   hardware_.cuda().events.disturb_work(launch.correlation);
   auto status = std::make_shared<Progress::Status>(output_.progress, launch.name);
-  status->kernel_runs();
+  status->kernel_runs(fmt::format("pass {} of {}, at launch {} of {}", gpu.passes_done + 1,
+                                  gpu.setup->passes(), index + 1, gpu.expected.size()));
   gpu.profiler->before_kernel();
   held.after = [this, &gpu, range, status](bool launched) {
     gpu.profiler->after_kernel();

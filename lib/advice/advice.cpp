@@ -101,7 +101,7 @@ Candidate to_candidate(std::string_view rule, Fault fault, Blame& blame) {
     finding.saving_ns = whole_ns(std::min(*fault.saving_ns, fault.involved_ns));
     finding.involved_ns = whole_ns(fault.involved_ns);
   }
-  return {std::move(finding), std::move(fault.fix)};
+  return {std::move(finding), std::move(fault.fix), fault.is_latent};
 }
 
 /// One for each kernel name. Its shapes' savings add up, and the costliest shape is the evidence.

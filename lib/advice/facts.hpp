@@ -59,6 +59,9 @@ struct Waits {
   double idle_ns = 0;  ///< of the GPU, until the next kernel
   /// For each wait, the lesser of the two: neither side can gain more than it lost.
   double recoverable_ns = 0;
+  /// Those that came first after a kernel, and so would block if the host were ahead, with the
+  /// GPU's idle time until the next kernel.
+  Tally drains;
 };
 
 struct Throttling {

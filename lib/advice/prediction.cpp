@@ -10,6 +10,8 @@ namespace {
 
 /// A fault is hidden if its fix gains less than this share of its upper bound, and of the time.
 constexpr double kLeastOfItsBound = 0.25, kLeastOfTheTime = 0.03;
+/// A latent fault must be worth this share of the time that all other fixes would leave.
+constexpr double kLeastOfWhatRemains = 0.05;
 /// Each takes three replays.
 constexpr std::size_t kMostPredictions = 24;
 
@@ -60,9 +62,9 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
   std::set<const Candidate*> pointless;
   for (Candidate* one : replayed) {
     Finding& finding = one->finding;
-    const double least_ns = std::min(kLeastOfItsBound * static_cast<double>(*finding.saving_ns),
-                                     kLeastOfTheTime * facts.timeline.span_ns);
-    if (static_cast<double>(*finding.predicted_ns) >= least_ns) {
+    double least_ns = std::min(kLeastOfItsBound * static_cast<double>(*finding.saving_ns),
+                               kLeastOfTheTime * facts.timeline.span_ns);
+    if (!one->is_latent && static_cast<double>(*finding.predicted_ns) >= least_ns) {
       if (is_cured_by_graphs(*one, *replayed[0], *replay)) pointless.insert(one);
       continue;
     }
@@ -72,12 +74,17 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
     }
     // It may be hidden by the largest of the others, or only by all of them together.
     const Candidate* largest = replayed[one == replayed[0] && replayed.size() > 1 ? 1 : 0];
-    Fix both = *largest->fix;
-    if (largest != one) both += *one->fix;
-    const double later_ns = std::max(
-        (replay->gain_of(all) - replay->gain_of(others)).run_ns,
-        replay->gain_of(both).run_ns - static_cast<double>(*largest->finding.predicted_ns));
-    if (later_ns < least_ns) {
+    const double others_ns = replay->gain_of(others).run_ns;
+    double later_ns = replay->gain_of(all).run_ns - others_ns;
+    if (one->is_latent) {
+      least_ns = kLeastOfWhatRemains * (facts.timeline.span_ns - others_ns);
+    } else {
+      Fix both = *largest->fix;
+      if (largest != one) both += *one->fix;
+      later_ns = std::max(later_ns, replay->gain_of(both).run_ns -
+                                        static_cast<double>(*largest->finding.predicted_ns));
+    }
+    if (later_ns < least_ns || (one->is_latent && largest == one)) {
       pointless.insert(one);
     } else {
       finding.matters_after = largest->finding.rule;
@@ -87,7 +94,9 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
 
   std::vector<Finding> findings;
   for (Candidate& candidate : candidates) {
-    if (!pointless.contains(&candidate)) findings.push_back(std::move(candidate.finding));
+    const bool stays_latent = candidate.is_latent && candidate.finding.matters_after.empty();
+    if (pointless.contains(&candidate) || stays_latent) continue;
+    findings.push_back(std::move(candidate.finding));
   }
   return findings;
 }

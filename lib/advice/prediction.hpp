@@ -13,6 +13,7 @@ namespace warpscope::advice {
 struct Candidate {
   Finding finding;
   std::optional<Fix> fix;  ///< absent if its effect cannot be replayed
+  bool is_latent = false;  ///< as in Fault
 };
 
 /// Fills in the predictions, and leaves out what would gain nothing even after the other fixes.

@@ -5,6 +5,7 @@
 
 #include "advice/verdict.hpp"
 #include "analysis/names.hpp"
+#include "base/pattern.hpp"
 #include "base/text.hpp"
 #include "metrics/peaks.hpp"
 #include "report/units.hpp"
@@ -48,6 +49,10 @@ bool shape_is_tunable(const KernelFacts& kernel) {
   if (headroom(kernel) <= 1 - kAtRoofPct / 100) return false;
   // Tensor cores reach their peak with few, large blocks.
   if (kernel.value(kTensorActive).value_or(0) >= kBusyTensorPct) return false;
+  // XLA and torch.compile name their kernels so, and choose the shapes themselves.
+  static const Pattern generated(
+      R"(^(((loop|input|gemm|triton)_\w*)?fusion\w*|wrapped_\w+|triton_(poi|red|per|tem|for)_\w+)$)");
+  if (generated.search(std::string(kernel.name))) return false;
   const std::string name = lower_case(kernel.name.substr(0, kernel.name.rfind('(')));
   return std::ranges::none_of(
       kLibraryMarks, [&](std::string_view mark) { return name.find(mark) != std::string::npos; });

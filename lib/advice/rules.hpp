@@ -32,6 +32,8 @@ struct Fault {
   bool is_kernel = false;
   /// Absent if the trace cannot show what following the advice would change.
   std::optional<Fix> fix;
+  /// It costs nothing as things are, and is a finding only if it would after another fix.
+  bool is_latent = false;
 };
 using Faults = std::vector<Fault>;
 

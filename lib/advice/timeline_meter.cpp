@@ -84,6 +84,7 @@ void TimelineMeter::advance(std::int64_t time_ns) {
   std::erase_if(open_waits_, [&](const CallRecord& wait) {
     if (wait.end_ns() > time_ns) return false;
     since_kernel_.blocked_ns += wait.duration_ns;
+    if (!since_kernel_.first_wait) since_kernel_.first_wait = wait;
     std::optional<CallRecord>& longest = since_kernel_.longest_wait;
     if (!longest || wait.duration_ns > longest->duration_ns) longest = wait;
     return true;
@@ -107,7 +108,10 @@ double TimelineMeter::begin_work(const GpuWork& work, Work kind) {
   const double idle_ns = idle.allocating_ns + idle.copying_ns + idle.other_ns;
   timeline_.span_ns += idle_ns;
   timeline_.working_ns += idle_ns - std::max(idle.other_ns - kLongestWorkingPauseNs, 0.0);
-  if (idle.cold_ns > 0 && std::exchange(kernels_since_loading_, 0) >= kKernelsToSettle) {
+  // What follows the loop, such as printing a result, holds up nothing.
+  const bool is_epilogue = facts_.loop_is_dominant && work.start_ns > facts_.steady->end_ns();
+  if (idle.cold_ns > 0 && std::exchange(kernels_since_loading_, 0) >= kKernelsToSettle &&
+      !is_epilogue) {
     timeline_.late_loading_idle_ns += idle.cold_ns;
   }
   timeline_.allocation_idle_ns += idle.allocating_ns;
@@ -135,8 +139,11 @@ double TimelineMeter::add(const KernelRecord& kernel) {
   const SinceLastKernel past = std::exchange(since_kernel_, {.judgeable = kernel.timed()});
   if (!past.judgeable || !kernel.timed() || past.idle_ns == 0) return 0;
   if (past.longest_wait) {
-    Waits& waits = timeline_.waits[{past.longest_wait->name,
-                                    facts_.selection->user_lines().of(past.longest_wait->stack)}];
+    const auto at = [&](const CallRecord& wait) -> Waits& {
+      return timeline_.waits[{wait.name, facts_.selection->user_lines().of(wait.stack)}];
+    };
+    if (past.first_wait) at(*past.first_wait).drains.add(past.idle_ns, *past.first_wait);
+    Waits& waits = at(*past.longest_wait);
     waits.blocked.add(past.blocked_ns, *past.longest_wait);
     waits.idle_ns += past.idle_ns;
     waits.recoverable_ns += std::min(past.idle_ns, past.blocked_ns);

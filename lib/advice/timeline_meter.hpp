@@ -43,6 +43,7 @@ class TimelineMeter {
   struct SinceLastKernel {
     double idle_ns = 0;
     double blocked_ns = 0;
+    std::optional<CallRecord> first_wait;
     std::optional<CallRecord> longest_wait;
     bool allocated = false;
     bool judgeable = false;  ///< it began with a timed kernel and held no untimed work

@@ -7,8 +7,10 @@
 namespace warpscope::analysis {
 namespace {
 
-constexpr std::pair<std::uint32_t, const char*> kThrottles[] = {
-    {0x04, "power cap"}, {0x08, "hardware slowdown"}, {0x60, "temperature"}, {0x80, "power brake"}};
+constexpr std::pair<std::uint32_t, const char*> kThrottles[] = {{kPowerCap, "power cap"},
+                                                                {0x08, "hardware slowdown"},
+                                                                {0x60, "temperature"},
+                                                                {0x80, "power brake"}};
 
 void add_if_known(Distribution& values, std::int32_t value) {
   if (value >= 0) values.add(value);

@@ -25,6 +25,8 @@ struct GpuCondition {
   std::optional<std::int32_t> other_processes;  ///< the most at one time
 };
 
+inline constexpr std::uint32_t kPowerCap = 0x04;
+
 /// Of NVML's clock event bits, those that slow a working GPU: being idle, or running at clocks
 /// that someone chose, does not count.
 std::uint32_t throttling_bits(std::int32_t reasons);

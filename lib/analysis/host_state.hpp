@@ -48,6 +48,11 @@ class HostStates {
   /// In a function without debug information, one sampled instruction stands for all.
   StackId stack_of(const ThreadSampleRecord& sample);
   bool is_in_data_loader(StackId stack) { return (marks_of(stack) & kLoader) != 0; }
+  /// The stack without the data loader's frames, and without the user's code that it runs.
+  StackId outside_data_loader(StackId stack) {
+    while (is_in_data_loader(stack)) stack = symbols_.stack(stack).caller;
+    return stack;
+  }
   /// Whether it waits for another thread, and not for a data loader's.
   bool awaits_thread(const ThreadSampleRecord& sample) {
     return sample.state == ThreadState::kWaitingForLock && !is_in_data_loader(sample.stack);

@@ -48,6 +48,7 @@ Helpers& Helpers::operator+=(const Helpers& other) {
   for (const auto& [activity, ns] : other.sampled_ns) sampled_ns[activity] += ns;
   workers += other.workers;
   threads += other.threads;
+  samples += other.samples;
   return *this;
 }
 
@@ -68,7 +69,9 @@ void HostTime::pass(const Stretch& stretch, std::optional<NameId> range, bool be
   open.end_ns = stretch.end_ns;
   if (between_work) add_to(open.between_work_ns, stretch.length_ns());
   for (const auto& [seen, span] : latest_) {
-    if (span.start_ns == stretch.start_ns) open.sampled_ns[seen] += span.duration_ns;
+    if (span.start_ns != stretch.start_ns) continue;
+    open.sampled_ns[seen] += span.duration_ns;
+    if (!seen.is_main) ++open.helper_samples;
   }
   latest_.clear();
 }
@@ -77,6 +80,7 @@ void HostTime::close(const Open& open, HostGapTotals& totals) const {
   add_to(totals.ns, open.ns);
   add_to(totals.between_work_ns, open.between_work_ns);
   ++totals.count;
+  totals.helpers.samples += open.helper_samples;
   totals.longest_ns = std::max(totals.longest_ns, open.ns);
 
   // The GPU waited for the thread that ends the gap. If that only waited to be given work, the main

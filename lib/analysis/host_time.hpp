@@ -55,7 +55,10 @@ struct Helpers {
   std::map<Activity, double> sampled_ns;
   Lifetimes workers;
   Lifetimes threads;  ///< of the process itself
+  std::uint64_t samples = 0;
 
+  /// Whether there are samples enough to say how many they were and what they ran.
+  bool are_known() const { return samples >= 2 * (workers.count() + threads.count() + 2); }
   Helpers& operator+=(const Helpers& other);
 };
 
@@ -108,6 +111,7 @@ class HostTime {
     std::int64_t between_work_ns = 0;
     std::int64_t end_ns = 0;
     std::map<Seen, double> sampled_ns;
+    std::uint64_t helper_samples = 0;
   };
 
   void close(const Open& open, HostGapTotals& totals) const;

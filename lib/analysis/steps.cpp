@@ -22,7 +22,7 @@ namespace {
 
 /// They take about 70 MB.
 constexpr std::size_t kMostLaunches = 1U << 19;
-constexpr std::size_t kFewestSteadySteps = 3, kMostSlowFirstSteps = 10;
+constexpr std::size_t kFewestSteadySteps = 3;
 constexpr std::ptrdiff_t kFewestRecompilations = 5;
 
 /// A kernel, a copy or a whole graph. As a step of its own, it holds the idle time before it.
@@ -200,6 +200,13 @@ std::size_t end_of_tuning(std::span<const Launch> launches, const Symbols& symbo
   return end;
 }
 
+/// Whether most of these steps have no kernel.
+bool only_copy(std::span<const Launch> launches, const std::vector<std::size_t>& starts) {
+  const auto own = launches.subspan(starts.front(), starts.back() - starts.front());
+  const auto computes = [](const Launch& launch) { return launch.kernels != 0; };
+  return 2 * std::ranges::count_if(own, computes) < std::ssize(starts);
+}
+
 std::vector<Step> steps_between(std::span<const Launch> launches,
                                 const std::vector<std::size_t>& starts) {
   std::vector<Step> steps;
@@ -247,8 +254,10 @@ void find_warm_up(Loop& loop) {
   std::size_t count = 1;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const bool early = gets_warm && 2 * i < steps.size();
-    if (steps[i].disturbed || (early && steps[i].cold_ns > long_ns / 10) ||
-        (early && i == count && i < kMostSlowFirstSteps && steps[i].ns() > 2 * long_ns)) {
+    // The counters of the last pass are read in the step that follows it.
+    const bool reads_counters = i == count && steps[i].longest_idle.cause == IdleCause::kProfiler;
+    if (steps[i].disturbed || reads_counters || (early && steps[i].cold_ns > long_ns / 10) ||
+        (early && i == count && steps[i].ns() > 2 * long_ns)) {
       count = i + 1;
     }
   }
@@ -278,6 +287,14 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   std::size_t first = end_of_tuning(reader.launches, selection.symbols());
   std::vector<std::size_t> starts = find_loop(std::span(events).subspan(first), whole);
   if (starts.empty() && std::exchange(first, 0) != 0) starts = find_loop(events, whole);
+  // Uploading a model's weights one by one may take longer than the work that they are for.
+  if (!starts.empty() && only_copy(std::span(reader.launches).subspan(first), starts)) {
+    const std::size_t after = first + starts.back();
+    if (auto later = find_loop(std::span(events).subspan(after), whole); !later.empty()) {
+      first = after;
+      starts = std::move(later);
+    }
+  }
 
   Loop loop{&process, steps_between(std::span(reader.launches).subspan(first), starts)};
   loop.truncated = reader.truncated;

@@ -38,12 +38,15 @@ struct Total {
 
 using Ranked = std::vector<std::pair<std::string, Total>>;
 
-/// What ran only before the steady steps comes last.
+/// What ran only before the steady steps is left out, unless everything did.
 Ranked ranked(const std::map<std::string, Total>& totals) {
   Ranked list(totals.begin(), totals.end());
   std::ranges::stable_sort(list, std::greater(), [](const auto& entry) {
     return std::tie(entry.second.steady_ns, entry.second.ns);
   });
+  if (!list.empty() && list.front().second.steady_ns != 0) {
+    std::erase_if(list, [](const auto& entry) { return entry.second.steady_ns == 0; });
+  }
   return list;
 }
 

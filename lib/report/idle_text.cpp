@@ -106,7 +106,7 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
     }
     std::ranges::reverse(path.frames);
   }
-  if (whole_ns <= 0) return "";
+  if (whole_ns <= 0 || !helpers.are_known()) return "";
   const std::string_view state = words_for(
       std::ranges::max_element(by_state, {}, [](auto& one) { return one.second; })->first);
   const Path start = common_start(std::move(paths), kLeastShare * whole_ns, symbols);
@@ -125,10 +125,14 @@ std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {
   const bool several = std::ranges::count_if(trace.processes(), [](const Process& process) {
                          return (process.kinds & kKernels) != 0;
                        }) > 1;
-  const std::string start =
+  const std::int64_t start_up_ns = loop.steps.front().start_ns;
+  std::string start =
       fmt::format(", after {} of start-up and {} of warm-up",
-                  format_duration(static_cast<double>(loop.steps.front().start_ns)),
-                  counted(loop.warm_up, "step"));
+                  format_duration(static_cast<double>(start_up_ns)), counted(loop.warm_up, "step"));
+  const Span steady = loop.steady_span();
+  if (steady.start_ns - start_up_ns > steady.duration_ns / 2) {
+    start += " that took " + format_duration(static_cast<double>(steady.start_ns - start_up_ns));
+  }
   return fmt::format(
       "{}{}{} of {}{}. The GPU is busy for {} of a step.",
       several ? "In " + loop.process->description() + ": " : "", loop.truncated ? "at least " : "",

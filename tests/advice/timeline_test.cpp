@@ -259,17 +259,20 @@ TEST_CASE("managed memory with no record of faults gets the command that records
         "warpscope run --unified-memory -- ./app 'it'\\''s big' --n=3");
 }
 
-TEST_CASE("throttling costs the kernels' time at the lost clock, and idling is not throttling") {
-  constexpr int kIdle = 0x1;
-  constexpr int kPowerCap = 0x4;
-  const int reason = GENERATE(int{kIdle}, int{kPowerCap});
+TEST_CASE("throttling costs the lost clock, but idling and an ordinary power cap are no fault") {
+  constexpr int kIdle = 0x1, kPowerCap = 0x4, kHot = 0x20;
+  const auto [reasons, mhz, saving_ms] =
+      GENERATE(table<int, int, int>({{+kIdle, 990, 0},
+                                     {+kPowerCap, 1485, 0},
+                                     {+kPowerCap, 990, 50},
+                                     {+kHot, 1485, 25},
+                                     {kHot | kPowerCap, 1485, 25}}));
   TraceBuilder trace;
   trace.kernel("step", 0, 100 * kMs, kGoodShape);
-  trace.chunk.batch.conditions.push_back(
-      {.sm_clock_mhz = 1980 * 3 / 4, .throttle_reasons = reason});
+  trace.chunk.batch.conditions.push_back({.sm_clock_mhz = mhz, .throttle_reasons = reasons});
   const Advised advised(trace);
-  REQUIRE(advised.rules == (reason == kIdle ? Rules{} : Rules{"throttled"}));
-  if (reason == kPowerCap) CHECK(advised.saving_ns() == 25 * kMs);
+  REQUIRE(advised.rules == (saving_ms == 0 ? Rules{} : Rules{"throttled"}));
+  if (saving_ms != 0) CHECK(advised.saving_ns() == saving_ms * kMs);
 }
 
 TEST_CASE("a fault that two processes share counts once, at its worst") {

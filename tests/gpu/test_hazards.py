@@ -75,7 +75,7 @@ class FullMemory(HazardCase):
         trace = self.record("--metrics", MANY_PASSES, HAZARDS, "crowded", 32 * 1024)
         print(self.ran.stderr[:600])
         self.assertEqual(len(self.values(trace, THROUGHPUT)["bump<1>"]), 2)
-        self.assertIn("warpscope: measured", self.ran.stderr)
+        self.assertRegex(self.ran.stderr, "warpscope: (collecting counters|measured)")
 
     def test_a_session_on_a_full_gpu_names_the_cause(self):
         self.assertIn("MiB is free", self.execute(LATE, "with-full-memory").stdout)

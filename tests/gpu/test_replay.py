@@ -74,10 +74,10 @@ class Replay(GpuCase):
         trace = self.record("--metrics", TWO_PASSES, *options, COUNTED, "steps-with-peers", 2)
         self.assertEqual(self.grids(trace), [10, 300] * 2)
 
-    def test_unlike_steps_are_reported_and_not_mixed(self):
+    def test_a_launch_that_changes_shape_is_reported_and_the_others_are_measured(self):
         trace = self.record("--metrics", TWO_PASSES, "--step", "step", COUNTED, "changing-steps", 3)
-        self.assertEqual(self.grids(trace), [])
-        self.assertIn("differed", str(self.info(trace)["warnings"]))
+        self.assertEqual(self.grids(trace), [10, 300])
+        self.assertRegex(self.warnings(trace), "1 of a repeat's launches changed shape.*add<2>")
 
     def test_nccl_kernels_in_a_step_are_skipped_with_a_note(self):
         options = ["--step", "step", "--exclude-kernel", "tick"]

@@ -20,7 +20,10 @@ class Machine {
   /// Later calls come from this line of train.py, or from a library's frame that it calls.
   Machine& at(int line, const std::string& callee = "") {
     const std::string own = "train.py:" + std::to_string(line) + " main";
-    stack_ = callee.empty() ? trace.stack({own}) : trace.stack({own, "/site-packages/" + callee});
+    return callee.empty() ? in({own}) : in({own, "/site-packages/" + callee});
+  }
+  Machine& in(std::initializer_list<std::string> frames) {
+    stack_ = trace.stack(frames);
     return *this;
   }
 

@@ -83,6 +83,64 @@ TEST_CASE("without the wait, the host's work would hide behind the GPU's") {
   }
 }
 
+TEST_CASE("a wait that is over at once matters after the launches that keep the host behind") {
+  const bool reads_loss = GENERATE(false, true);
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    machine.at(23).spend(kMs, ThreadState::kRunning);
+    for (int layer = 0; layer < 300; ++layer) {
+      machine.at(27).spend(50 * kUs);
+      machine.launch(layer % 2 == 0 ? "conv" : "relu", 10 * kUs);
+    }
+    reads_loss ? machine.at(31).read_value() : void(machine.launch("sum", kUs));
+  }
+  const Advised advised(machine.trace);
+  REQUIRE(advised.rules ==
+          (reads_loss ? Rules{"launch-bound", "sync-in-loop"} : Rules{"launch-bound"}));
+  if (!reads_loss) return;
+  const advice::Finding& wait = advised.findings[1];
+  CHECK(wait.line.value().number == 31);
+  CHECK(wait.matters_after == "launch-bound");
+  CHECK(wait.predicted_later_ns.value() == near(kSteps * kMs));
+}
+
+TEST_CASE("a loader without workers is blamed where a batch is fetched, with its costliest line") {
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    const std::string loader = "/site-packages/torch/utils/data/dataloader.py:9 __next__";
+    machine.in({"train.py:23 main", loader, "train.py:7 __getitem__"})
+        .spend(30 * kMs, ThreadState::kRunning);
+    machine.in({"train.py:23 main", loader}).spend(10 * kMs, ThreadState::kRunning);
+    machine.at(27).launch("forward", kMs);
+    machine.synchronize();
+  }
+  const Advised advised(machine.trace);
+  REQUIRE(advised.rules == Rules{"input-wait"});
+  CHECK(advised.top().line.value().number == 23);
+  CHECK_THAT(advised.top().evidence, HasText("spent 75.0% of that at train.py:7."));
+}
+
+TEST_CASE("loading code for what follows the loop is no finding") {
+  Machine machine;
+  train(machine, {});
+  machine.synchronize();
+  machine.load_code(200 * kMs);
+  machine.launch("norm", 10 * kUs);
+  CHECK(Advised(machine.trace).rules.empty());
+}
+
+TEST_CASE("a kernel whose shape XLA or torch.compile chose gets no advice about its shape") {
+  const auto [name, found] =
+      GENERATE(table<std::string, bool>({{"gemm_fusion_dot_general_12", false},
+                                         {"input_reduce_fusion", false},
+                                         {"triton_poi_fused_add_0", false},
+                                         {"sensor_fusion", true}}));
+  TraceBuilder trace;
+  trace.chunk.metadata.header->command = {"./app"};
+  trace.kernel(name, 0, kMs, {.grid_x = 1 << 16, .block_x = 32, .registers = 32});
+  CHECK(Advised(trace).rules == (found ? Rules{"low-occupancy"} : Rules{}));
+}
+
 TEST_CASE("a second wait for the same workers takes nothing from the gain of fixing the first") {
   Machine machine;
   for (int step = 0; step < kSteps; ++step) {

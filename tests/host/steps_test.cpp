@@ -206,6 +206,8 @@ TEST_CASE("workers are counted by how many lived at once") {
     for (const int time : {0, 5}) workers.add(worker, worker / 2 * 10 + time + worker % 2);
   }
   CHECK(workers.count() == 2);
+  CHECK(analysis::Helpers{.workers = workers, .samples = 12}.are_known());
+  CHECK_FALSE(analysis::Helpers{.workers = workers, .samples = 3}.are_known());
 }
 
 TEST_CASE("a step that a kill cut off is left out") {
@@ -242,6 +244,48 @@ TEST_CASE("steps that load code are warm-up, and autotuning is no steps at all")
   const Found found(machine);
   CHECK(found.steps.size() == 12);
   CHECK(found.warm_up == 3);
+}
+
+TEST_CASE("a whole slow first request is warm-up, and the summary says how long that took") {
+  Machine machine;
+  for (int step = 0; step < 256; ++step) {
+    machine.spend(step < 64 ? 80 * kMs : 10 * kMs, ThreadState::kRunning);
+    model(machine, 2);
+    machine.synchronize();
+  }
+  const Found found(machine);
+  CHECK(found.warm_up == 64);
+  CHECK(found.mean_ns() < 11 * kMs);
+  std::ostringstream summary;
+  report::print_summary(found.trace, summary);
+  CHECK_THAT(summary.str(), HasText("64 steps of warm-up that took 5.0"));
+}
+
+TEST_CASE("uploading weights one by one is no steps, if a loop of kernels follows") {
+  Machine machine;
+  for (int weight = 0; weight < 300; ++weight) machine.upload(10'000'000, false);
+  for (int step = 0; step < 6; ++step) {
+    model(machine, 2);
+    machine.synchronize();
+  }
+  const Found found(machine);
+  CHECK(found.steps.size() == 6);
+  CHECK(found.each_has(2 + 4 * 2));
+}
+
+TEST_CASE("the step in which the last pass's counters are read is warm-up") {
+  Machine machine;
+  for (int step = 0; step < 12; ++step) {
+    if (step == 4) {
+      machine.trace.call("cudaLaunchKernel", machine.host_ns, 500 * kMs).flags =
+          CallRecord::kDisturbed;
+      machine.host_ns += 500 * kMs;
+    }
+    model(machine, 8);
+    if (step == 3) machine.trace.chunk.batch.kernels.back().flags = GpuWork::kDisturbed;
+    machine.synchronize();
+  }
+  CHECK(Found(machine).warm_up == 5);
 }
 
 TEST_CASE("a slow step says what differed in it") {

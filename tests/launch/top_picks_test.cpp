@@ -9,7 +9,7 @@ namespace {
 const char* const kAutotuned = WARPSCOPE_FIXTURES "/metrics/triton_autotuned.wstrace";
 
 TEST_CASE("--top picks the shape that an autotuner kept, and not what it tried") {
-  const TopKernels picks = pick_top_kernels(Trace(kAutotuned), 1, {});
+  const TopKernels picks = pick_top_kernels(Trace(kAutotuned), GENERATE(1, 2), {});
   REQUIRE(picks.size() == 1);
   CHECK(picks.begin()->first == "32,16,1/256,1,1/147456 matmul_kernel");
   CHECK(picks.begin()->second.skip == 2);

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "advice/pauses.hpp"
+#include "report/frame_text.hpp"
 
 namespace warpscope::advice {
 namespace {
@@ -26,6 +29,29 @@ std::string remedy(const Pauses& pauses) {
   }
 }
 
+/// A loader without workers runs the user's dataset. The wait is then at the line that asks for a
+/// batch, as it is with workers, and the dataset's costliest line is evidence.
+void blame_the_fetch(Fault& fault, const Facts& facts) {
+  analysis::UserLines& lines = facts.selection->user_lines();
+  StackTimes fetches;
+  std::map<FrameId, double> inside;
+  double whole_ns = 0;
+  for (const auto& [stack, ns] : fault.subject.stacks.ns) {
+    const StackId outside = facts.selection->host_states().outside_data_loader(stack);
+    const StackId fetch = lines.of(outside) != 0 ? outside : stack;
+    fetches.add(fetch, ns);
+    whole_ns += ns;
+    if (lines.of(stack) != lines.of(fetch)) inside[lines.of(stack)] += ns;
+  }
+  fault.subject.stacks = std::move(fetches);
+  if (inside.empty()) return;
+  const auto [line, ns] =
+      *std::ranges::max_element(inside, {}, [](const auto& entry) { return entry.second; });
+  fault.evidence += fmt::format(
+      " The loader spent {} of that at {}.", share_text(ns / whole_ns),
+      place_text(*facts.symbols, facts.symbols->frame(line), report::Folders::kLeaveOut));
+}
+
 }  // namespace
 
 Faults input_wait(const Facts& facts) {
@@ -36,6 +62,7 @@ Faults input_wait(const Facts& facts) {
         pause_fault(pauses, facts,
                     state == HostState::kComputing ? "loading data" : std::string(words_for(state)),
                     remedy(pauses)));
+    if (pauses.in_data_loader) blame_the_fetch(faults.back(), facts);
   }
   return faults;
 }

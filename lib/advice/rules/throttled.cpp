@@ -6,6 +6,9 @@ namespace {
 
 /// Lower than for other rules, since it also makes runs differ from each other.
 constexpr double kSmallestLoss = 0.05;
+/// A healthy card meets its power limit under heavy work: dense matrix products take an H200 down
+/// to 73% of its top clock. Only a far lower clock points to a limit that someone could raise.
+constexpr double kLeastClockAtFullPower = 0.55;
 
 }  // namespace
 
@@ -13,6 +16,8 @@ Faults throttled(const Facts& facts) {
   Faults faults;
   for (const auto& [device, state] : facts.timeline.throttling) {
     const bool clocked = state.mean_mhz > 0 && state.normal_mhz > 0;
+    const bool very_slow = clocked && state.mean_mhz < kLeastClockAtFullPower * state.normal_mhz;
+    if (state.reasons == analysis::kPowerCap && !very_slow) continue;
     const std::optional<double> saving_ns =
         clocked ? std::optional(state.kernel_ns * (1 - state.mean_mhz / state.normal_mhz))
                 : std::nullopt;

@@ -1,0 +1,36 @@
+"""`warpscope advise` on traces of whole programs, recorded on an H200."""
+
+from support.harness import FIXTURES, Case
+
+TRACES = FIXTURES / "programs"
+
+
+class Programs(Case):
+    def findings(self, name):
+        return self.json("advise", TRACES / f"{name}.wstrace")["findings"]
+
+    def test_a_resnet_waits_for_its_loader_and_pinning_gains_nothing_yet(self):
+        wait, pinning = self.findings("slow-loader")
+        self.assertEqual((wait["rule"], wait["line"]), ("input-wait", 23))
+        self.assertRegex(wait["evidence"], "2 worker processes were computing, .* ColorJitter")
+        self.assertEqual((pinning["rule"], pinning["line"]), ("pageable-copy", 24))
+        self.assertEqual(pinning["matters_after"], "input-wait")
+
+    def test_decoding_in_a_graph_draws_nothing_and_its_operators_are_those_of_the_capture(self):
+        self.assertEqual(self.findings("graph-decode"), [])
+        trace = TRACES / "graph-decode.wstrace"
+        self.assertEqual(self.report(trace, "operators")[0]["name"], "aten::mm")
+        self.assertTrue(all(row["line"] for row in self.report(trace, "code") if row["kernels"]))
+
+    def test_an_nccl_rank_that_sleeps_for_30_ms_is_late_by_that_much(self):
+        first = self.findings("late-rank")[0]
+        self.assertEqual((first["rule"], first["rank"], first["line"]), ("straggler", 1, 7))
+        self.assertAlmostEqual(first["predicted_step_ns"], 30e6, delta=0.5e6)
+        (row,) = self.report(TRACES / "late-rank.wstrace", "collectives")
+        self.assertEqual((row["name"], row["bytes"], row["matched"]), ("AllReduce", 4 << 20, 10))
+
+    def test_counts_name_the_guilty_loads_of_two_matrix_products_and_l1_is_their_roof(self):
+        found = [(row["rule"], row["source"].split("/")[-1]) for row in self.findings("sgemm-lines")]
+        self.assertEqual(found, [("uncoalesced", "sgemm.cu:12"), ("bank-conflict", "sgemm.cu:30")])
+        roofs = self.report(TRACES / "sgemm-lines.wstrace", "roofs")
+        self.assertEqual([row["roof"] for row in roofs], ["L1"] * 3)
