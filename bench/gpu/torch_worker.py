@@ -71,9 +71,14 @@ def make_decode_step() -> Callable[[], None]:
         if next(replays) % 500 == 0:
             past.reset()
         graph.replay()
-        torch.cuda.synchronize()
 
     return step
+
+
+def decode_tokens(count: int) -> None:
+    for _ in range(count):
+        make_decode_step()()
+    torch.cuda.synchronize()
 
 
 def start_kineto(output: str, stacks: bool = False, shapes: bool = False) -> Stop:
@@ -146,8 +151,10 @@ def main() -> None:
         elif name == "capture":
             with torch.cuda.profiler.profile():
                 reply = json.dumps({"ns": time_ns(step)})
+        elif name == "decode":
+            reply = json.dumps({"ns": time_ns(partial(decode_tokens, int(count))) / int(count)})
         else:
-            action = make_decode_step() if name == "decode" else step
+            action = partial(decode_tokens, 1) if name == "stream" else step
             each = [time_ns(action) for _ in range(int(count))]
             reply = json.dumps({"ns": sum(each) / len(each), "each": each})
         print(reply, file=replies)

@@ -4,6 +4,7 @@ The slow version passes each request as it is, so JAX compiles the function agai
 length. The fix pads all requests to one length.
 """
 
+import os
 import sys
 import time
 
@@ -25,6 +26,8 @@ def gaussian_density(points: jax.Array, samples: jax.Array) -> jax.Array:
 
 
 def main(slow: bool) -> None:
+    # Otherwise each compilation takes seconds.
+    os.environ["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"
     rng = np.random.default_rng(0)
     samples = jax.device_put(rng.standard_normal(SAMPLES, dtype=np.float32))
     lengths = rng.choice(LENGTHS, WARMUP + STEPS)

@@ -1,7 +1,7 @@
 """Scores batches with a network while a background job counts word pairs for a search index.
 
 The slow version runs the job in a thread. It is pure Python and holds the GIL, so the scoring loop
-waits for the GIL after every operator. The fix runs the job in a process of its own.
+waits for the GIL whenever a result has come. The fix runs the job in a process of its own.
 """
 
 import collections
@@ -59,13 +59,13 @@ def main(slow: bool) -> None:
         if step == WARMUP:
             torch.cuda.synchronize()
             start = time.perf_counter()
-        scores = model(batch)
+        best = model(batch).max().item()
     torch.cuda.synchronize()
     elapsed = time.perf_counter() - start
     stop.set()
     indexer.join()
 
-    print(f"mean score {scores.float().mean().item():.5f}")
+    print(f"best score {best:.5f}")
     print(f"steps {WARMUP + STEPS} step_ms {1000 * elapsed / STEPS:.3f}")
 
 

@@ -3,11 +3,11 @@
 import operator
 import subprocess
 import tempfile
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from contenders import BARE, Contender, installed, warpscope_with
-from results import Results, percentile
+from results import Results
 from suites import Plan, take_turns
 from worker import TIMEOUT_S, BenchError, Worker, output_of, started
 
@@ -18,11 +18,18 @@ KEEP = warpscope_with("keep", "--keep 30s")
 KEEP_NODES = warpscope_with("keep-nodes", "--keep 30s --graph-trace node")
 WATCH = warpscope_with("snapshot-on", "--snapshot-on slow-step,error --slow-step 1h")
 
-TRAINING = "ms a training step, left on, 10th percentile"
-DECODE = "ms a decoded token, left on, 10th percentile"
+TRAINING = "ms a training step, left on"
+DECODE = "ms a decoded token, left on"
+STREAM = "ms a token that the host waits for, left on"
 GPU_BOUND = "ms of GPU-bound work, left on"
 PAUSE = "ms of the longest launch"
-TURN_COUNTS = {"step": 5, "decode": 32, "gpu-bound": 10}
+# Each one's measure, and its units in a turn.
+WORKLOADS = {
+    "step": (TRAINING, 3),
+    "decode": (DECODE, 32),
+    "stream": (STREAM, 16),
+    "gpu-bound": (GPU_BOUND, 50),
+}
 STORM_KERNELS = 1_000_000
 
 
@@ -42,24 +49,25 @@ def require_kernels(plan: Plan, verb: str, worker: Worker, *options: str) -> Non
 
 
 def measure(
-    plan: Plan, results: Results, name: str, workload: str, contenders: list[Contender]
+    plan: Plan, results: Results, workloads: list[str], contenders: list[Contender]
 ) -> None:
-    times: dict[str, list[float]] = defaultdict(list)
-    with started(plan.build, contenders, results.errors, workload != "gpu-bound") as workers:
+    with started(plan.build, contenders, results.errors, workloads != ["gpu-bound"]) as workers:
         for worker in workers:
-            worker.ask(workload, TURN_COUNTS[workload])
             if worker.contender is DETACHED:
                 require_kernels(plan, "attach", worker, "--duration", "1s")
-        for worker, _ in take_turns(workers, plan.turns):
-            reply = worker.ask(workload, TURN_COUNTS[workload])
-            times[worker.contender.name] += reply.get("each", [reply["ns"]])
+        for workload in workloads:
+            name, count = WORKLOADS[workload]
+            for worker in workers:
+                worker.ask(workload, count)
+            for worker, _ in take_turns(workers, plan.turns):
+                reply = worker.ask(workload, count)
+                results.add(
+                    name, worker.contender.name, min(reply.get("each", [reply["ns"]])) / 1e6
+                )
         for worker in workers:
             if worker.contender in (KEEP, KEEP_NODES, WATCH):
                 require_kernels(plan, "snapshot", worker)
             worker.finish()
-            results.add(
-                name, worker.contender.name, percentile(times[worker.contender.name], 10) / 1e6
-            )
 
 
 def measure_pause(plan: Plan, results: Results) -> None:
@@ -98,10 +106,10 @@ def measure_memory(plan: Plan, results: Results) -> None:
 
 def run(plan: Plan, results: Results) -> None:
     for _ in range(plan.repeats):
-        measure(plan, results, GPU_BOUND, "gpu-bound", [BARE, KEEP])
+        measure(plan, results, ["gpu-bound"], [BARE, KEEP])
         measure_pause(plan, results)
     measure_memory(plan, results)
-    results.ratio(GPU_BOUND, KEEP.name, BARE.name, ("<=", 1.01))
+    results.ratio(GPU_BOUND, KEEP.name, BARE.name, ("<=", 1.01), turns=plan.turns)
     results.limit(PAUSE, "during a snapshot", ("<", 5))
 
 
@@ -111,11 +119,13 @@ def run_torch(plan: Plan, results: Results) -> None:
     if not decodes:
         results.skipped.append("the graph decode: it needs transformers")
     for _ in range(plan.repeats):
-        measure(plan, results, TRAINING, "step", [BARE, STANDBY, *others])
+        measure(plan, results, ["step"], [BARE, STANDBY, *others])
         if decodes:
-            measure(plan, results, DECODE, "decode", [BARE, KEEP, KEEP_NODES])
-    results.ratio(TRAINING, STANDBY.name, BARE.name, ("<=", 1.005))
+            measure(plan, results, ["decode", "stream"], [BARE, KEEP, KEEP_NODES])
+    ratio = partial(results.ratio, turns=plan.turns)
+    ratio(TRAINING, STANDBY.name, BARE.name, ("<=", 1.005))
     for contender in others:
-        results.ratio(TRAINING, contender.name, BARE.name)
-    results.ratio(DECODE, KEEP.name, BARE.name, ("<=", 1.02))
-    results.ratio(DECODE, KEEP_NODES.name, BARE.name)
+        ratio(TRAINING, contender.name, BARE.name)
+    ratio(DECODE, KEEP.name, BARE.name, ("<=", 1.02))
+    ratio(DECODE, KEEP_NODES.name, BARE.name)
+    ratio(STREAM, KEEP.name, BARE.name)

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/host.hpp"
+#include "guest/worker.hpp"
 
 namespace warpscope::cupti {
 namespace {
@@ -23,7 +24,7 @@ constexpr CUdeviceptr kMostReservedBytes = ~CUdeviceptr{0};
 
 /// The driver's are cuda-EvtHandlr, and cuda with eleven hexadecimal digits.
 bool is_helper_thread(const std::string& name) {
-  return name.starts_with("warpscope-") || name == "cuda-EvtHandlr" ||
+  return is_worker_name(name) || name == "cuda-EvtHandlr" ||
          (name.size() == 15 && name.starts_with("cuda") &&
           name.find_first_not_of("0123456789abcdef", 4) == std::string::npos);
 }

@@ -4,11 +4,15 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string_view>
 #include <thread>
 
 #include "base/deadline.hpp"
 
 namespace warpscope {
+
+/// Whether a thread of this name is a Worker.
+inline bool is_worker_name(std::string_view name) { return name.starts_with("warpscope-"); }
 
 /// A thread of ours in someone else's process. It blocks every signal, and an exception in its
 /// work does not end the process. All methods may be called from any other thread.

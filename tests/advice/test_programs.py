@@ -30,7 +30,9 @@ class Programs(Case):
         self.assertEqual((row["name"], row["bytes"], row["matched"]), ("AllReduce", 4 << 20, 10))
 
     def test_counts_name_the_guilty_loads_of_two_matrix_products_and_l1_is_their_roof(self):
-        found = [(row["rule"], row["source"].split("/")[-1]) for row in self.findings("sgemm-lines")]
+        found = [
+            (row["rule"], row["source"].split("/")[-1]) for row in self.findings("sgemm-lines")
+        ]
         self.assertEqual(found, [("uncoalesced", "sgemm.cu:12"), ("bank-conflict", "sgemm.cu:30")])
         roofs = self.report(TRACES / "sgemm-lines.wstrace", "roofs")
         self.assertEqual([row["roof"] for row in roofs], ["L1"] * 3)

@@ -64,16 +64,13 @@ const RuntimeSymbol& runtime_symbol() {
 std::optional<std::uintptr_t> shift_in(const ProcFiles& files, pid_t process) {
   constexpr std::size_t kMostBytes = 2U << 20;
   const std::uintptr_t start = runtime_symbol().module_start;
-  // The rest of the module's first line: its offset, device, inode and path. It is never
-  // destroyed, since this thread may outlive the first exit handlers.
-  static const std::string& identity = *new std::string([&] {
-    const std::string own = "\n" + files.read("/proc/self/maps", kMostBytes);
-    const std::size_t line = own.find(fmt::format("\n{:08x}-", start));
-    const std::size_t rest = own.find(" 00000000 ", line);
-    return rest == own.npos ? "" : own.substr(rest, own.find('\n', rest) - rest);
-  }());
+  // The rest of the module's first line: its offset, device, inode and path.
+  const std::string own = "\n" + files.read("/proc/self/maps", kMostBytes);
+  const std::size_t from = own.find(" 00000000 ", own.find(fmt::format("\n{:08x}-", start)));
+  if (from == own.npos) return std::nullopt;
+  const std::string identity = own.substr(from, own.find('\n', from) - from);
   const std::string theirs = files.read(fmt::format("/proc/{}/maps", process), kMostBytes);
-  const std::size_t rest = identity.empty() ? theirs.npos : theirs.find(identity);
+  const std::size_t rest = theirs.find(identity);
   if (rest == theirs.npos) return std::nullopt;
   return leading_number("0x" + theirs.substr(theirs.rfind('\n', rest) + 1, 16)).value_or(0) - start;
 }

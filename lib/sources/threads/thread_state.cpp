@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "guest/worker.hpp"
 #include "sources/stacks/python_memory.hpp"
 
 namespace warpscope::threads {
@@ -133,7 +134,7 @@ std::optional<KernelState> read_state(const ProcFiles& files, ThreadId id) {
 }
 
 bool is_warpscopes(const ProcFiles& files, ThreadId id) {
-  return id.thread != id.process && files.read(file_of(id, "comm")).starts_with("warpscope-");
+  return id.thread != id.process && is_worker_name(files.read(file_of(id, "comm")));
 }
 
 std::optional<SchedulerTimes> scheduler_times(const ProcFiles& files, ThreadId id) {
