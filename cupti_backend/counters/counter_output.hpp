@@ -37,8 +37,8 @@ inline Note unmatched_ranges_note(std::size_t ranges, std::size_t launches) {
 /// `cause` says why automatic ranges are not used.
 inline Note padded_note(std::string_view cause) {
   return {"padded-durations",
-          "each kernel is measured in a range of its own, which adds about 7 us to durations and "
-          "lowers rates; counts are exact. That is because " +
+          "each kernel is measured in a range of its own, which adds from 7 to over 100 us to "
+          "durations and so lowers rates; counts are exact. That is because " +
               std::string(cause)};
 }
 

@@ -23,7 +23,8 @@ void KernelReplay::before(const Launch& launch, HeldCall& held) {
     contexts_.insert(launch.context);
   }
   if (launch.kind == Launch::Kind::kCopy) {
-    if (may_replay_) held.shared = std::shared_lock(mutex_);
+    // A replay would undo it, and a kernel's own range would count it.
+    if (may_replay_ || !hardware_.has_automatic_ranges()) held.shared = std::shared_lock(mutex_);
     return;
   }
   // CUPTI's guide offers kernel replay of graph nodes, but 13.0 then runs some nodes twice and

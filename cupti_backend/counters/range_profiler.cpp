@@ -104,6 +104,7 @@ bool RangeProfiler::stop() {
 
 void RangeProfiler::push(const std::string& name, ActivityKinds::Limit tracing) {
   const InContext current(cuda_.driver, config_.context);
+  const LaunchGate::Closed alone(cuda_.launch_gate);
   unchanged_code_.emplace(cuda_.kinds, tracing);
   PROFILER_PARAMS(PushRange, pRangeName);
   params.pRangeName = name.c_str();
@@ -113,6 +114,7 @@ void RangeProfiler::push(const std::string& name, ActivityKinds::Limit tracing) 
 
 void RangeProfiler::pop() {
   const InContext current(cuda_.driver, config_.context);
+  const LaunchGate::Closed alone(cuda_.launch_gate);
   PROFILER_PARAMS(PopRange, pRangeProfilerObject);
   range_open_ = false;
   const CUptiResult result = cuda_.cupti.RangeProfilerPopRange(&params);

@@ -5,6 +5,7 @@
 
 #include "cupti_backend/counters/launch_sequence.hpp"
 #include "cupti_backend/graphs/graph_launch.hpp"
+#include "metrics/roofs.hpp"
 
 namespace warpscope::cupti {
 namespace {
@@ -12,8 +13,6 @@ namespace {
 constexpr std::size_t kLongestRepeat = 100'000;
 /// Sizes are rounded up, so that a profiler can serve the next, slightly longer sequence.
 constexpr std::size_t kCapacityStep = 32;
-/// A range of its own adds about 7 us to a kernel, which matters little from this duration on.
-constexpr std::int64_t kLongKernelNs = 200'000;
 /// More than any model has layers, each of which is worth measuring.
 constexpr std::ptrdiff_t kStepsInAnEpoch = 150;
 
@@ -63,7 +62,7 @@ bool RepeatPasses::keep_longest(GpuState& gpu) {
   totals = {longest.begin(), longest.end()};
   for (Seen& launch : gpu.seen) launch.minor = !totals.contains(launch.name);
   const auto is_long = [](auto& entry) {
-    return entry.second.ns >= kLongKernelNs * entry.second.launches;
+    return entry.second.ns >= metrics::kOutlastsPaddingNs * entry.second.launches;
   };
   return std::ranges::all_of(totals, is_long) &&
          2 * std::ranges::count(gpu.seen, true, &Seen::minor) > std::ssize(gpu.seen);

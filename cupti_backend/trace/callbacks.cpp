@@ -139,9 +139,9 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
     return;
   }
   const Call call{thread, api, data, id, driver};
-  const bool launches = driver && api.launches();
+  const bool submits = driver && api.submits();
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (launches && std::exchange(thread.inside_gate, false)) cuda_.launch_gate.leave();
+    if (submits && std::exchange(thread.inside_gate, false)) cuda_.launch_gate.leave();
     return leave(call);
   }
   if (!exiting.load(std::memory_order_relaxed) || thread.runs_exit_handlers) {
@@ -150,8 +150,8 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
     note_late_work();
   }
   // Last, since an observer may itself close the gate.
-  const bool gated = launches && (cuda_.launch_gate.always_needed ||
-                                  recording_observer.occupied() || probe_observer.occupied());
+  const bool gated = submits && ((cuda_.launch_gate.always_needed && api.launches()) ||
+                                 recording_observer.occupied() || probe_observer.occupied());
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }
 

@@ -9,7 +9,8 @@ namespace warpscope::cupti {
 
 /// Keeps launches out while kinds of record are switched. A launch between two kinds of kernel
 /// record would leave none, and before CUDA 13.0 Update 1 any switch can deadlock with another
-/// thread's graph launch. Safe on any thread.
+/// thread's graph launch. While counters are on, it also keeps copies and allocations out of a
+/// range's start and end, where CUPTI 13.2 has crashed beside them. Safe on any thread.
 class LaunchGate {
  public:
   /// Closes the gate for as long as it lives, and waits for the launches that are inside. Those

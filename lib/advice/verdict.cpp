@@ -49,6 +49,10 @@ Verdict judge(const KernelFacts& kernel) {
         (kernel.mean_ns.value_or(kShortestTunableKernelNs) < kShortestTunableKernelNs
              ? "It is too short to fill the GPU; fusing it with its neighbours would help."
              : "More warps, or more independent work in each, would hide its waits.");
+  } else if (roof->padded) {
+    verdict.text = "It runs at " + reach +
+                   " or more. It was measured in a range of its own, and is too short for that to "
+                   "give true rates.";
   } else {
     verdict.text = "It runs at " + reach + ", but another unit may be busier; --set basic tells.";
   }

@@ -52,7 +52,7 @@ StepParts divide_step(const Selection& selection, const Loop& loop) {
   }
   merge_by_line(gpu, lines);
   for (const IdlePart& part : gpu.parts) {
-    if (part.cause == IdleCause::kNotRecorded) continue;
+    if (part.cause <= IdleCause::kProfiler) continue;
     result.parts.push_back({part, lines.of(part.stack), static_cast<double>(part.idle_ns) / steps});
   }
   std::ranges::stable_sort(result.parts, std::greater(), &StepPart::ns);

@@ -105,10 +105,11 @@ class LaunchReader : public RecordVisitor {
   /// The idle time since the last work.
   Step take_idle(const GpuWork& next) {
     const auto take = [&](IdleCause cause) { return idle_.at(static_cast<std::size_t>(cause)).ns; };
-    Step idle{.left_out_ns = take(IdleCause::kNotRecorded),
+    Step idle{.left_out_ns = take(IdleCause::kNotRecorded) + take(IdleCause::kProfiler),
               .cold_ns = take(IdleCause::kStartUp) + take(IdleCause::kLoading),
               .longest_idle =
-                  *std::ranges::max_element(idle_.begin() + 1, idle_.end(), {}, &LongestIdle::ns)};
+                  *std::ranges::max_element(idle_.begin() + static_cast<int>(IdleCause::kStartUp),
+                                            idle_.end(), {}, &LongestIdle::ns)};
     Activity& activity = idle.longest_idle.activity;
     if (idle.longest_idle.cause == IdleCause::kHostCode && !sampled_ns_.empty()) {
       activity =
@@ -254,9 +255,7 @@ void find_warm_up(Loop& loop) {
   std::size_t count = 1;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const bool early = gets_warm && 2 * i < steps.size();
-    // The counters of the last pass are read in the step that follows it.
-    const bool reads_counters = i == count && steps[i].longest_idle.cause == IdleCause::kProfiler;
-    if (steps[i].disturbed || reads_counters || (early && steps[i].cold_ns > long_ns / 10) ||
+    if (steps[i].disturbed || (early && steps[i].cold_ns > long_ns / 10) ||
         (early && i == count && steps[i].ns() > 2 * long_ns)) {
       count = i + 1;
     }

@@ -21,7 +21,8 @@ struct LongestIdle {
 /// many steps ahead, so its times would not tell.
 struct Step : Span {
   std::int64_t busy_ns = 0;
-  /// The part of the span that was not recorded, or lies outside the filter's ranges.
+  /// The part of the span that was not recorded, lies outside the filter's ranges, or in which
+  /// Warpscope held the program up.
   std::int64_t left_out_ns = 0;
   /// Idle while CUDA started or loaded code.
   std::int64_t cold_ns = 0;

@@ -45,7 +45,10 @@ std::optional<Roof> nearest_roof(const LaunchMetrics& launch) {
   if (compute && (!roof || *compute > roof->pct + (roof->unit == "SM" ? 0 : kSamePct))) {
     roof = Roof{kComputeGauge.unit, *compute};
   }
-  if (roof) roof->certain = memory && compute;
+  if (!roof) return roof;
+  roof->padded = launch.may_be_padded() &&
+                 launch.value("gpu__time_duration.sum").value_or(0) < kOutlastsPaddingNs;
+  roof->certain = memory && compute && !roof->padded;
   return roof;
 }
 

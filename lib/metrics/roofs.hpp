@@ -11,6 +11,9 @@ namespace warpscope::metrics {
 /// From here on a unit is the kernel's limit. With every unit below it, warps mostly wait.
 inline constexpr double kBoundPct = 60;
 
+/// A range of its own adds from 7 to over 100 us to a kernel, which matters little from here on.
+inline constexpr std::int64_t kOutlastsPaddingNs = 1'000'000;
+
 inline constexpr std::string_view kDramPct =
     "gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed";
 
@@ -19,6 +22,8 @@ struct Roof {
   double pct = 0;
   /// Whether every unit was measured. If not, another may be busier.
   bool certain = false;
+  /// Whether the time that was measured may be much longer than the kernel. It is then not certain.
+  bool padded = false;
 
   /// "memory-bound", "compute-bound", "latency-bound", or "unknown" with too few counters.
   std::string_view verdict() const;

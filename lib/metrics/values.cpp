@@ -24,7 +24,8 @@ LaunchMetrics::LaunchMetrics(const Process& process, const Symbols& symbols,
                              const MeasurementRecord& record)
     : shape_(&symbols.shape(record.shape)),
       device_(device_of(process, record.device)),
-      metrics_(process.metrics) {
+      metrics_(process.metrics),
+      may_be_padded_(std::ranges::count(process.notes, "padded-durations", &Note::code) != 0) {
   counters_.reserve(record.counters.size());
   for (const CounterValue& counter : record.counters) {
     counters_.emplace_back(symbols.name(counter.name), counter.value);

@@ -37,6 +37,9 @@ class LaunchMetrics {
   /// Whether the counters that `name` needs were collected. Its value may still be absent.
   bool collected(std::string_view name) const;
 
+  /// Whether its process measured kernels in ranges of their own, which outlast them.
+  bool may_be_padded() const { return may_be_padded_; }
+
   /// Null if the trace does not describe it.
   const Device* device() const { return device_; }
 
@@ -52,6 +55,7 @@ class LaunchMetrics {
   const Shape* shape_;
   const Device* device_;
   std::span<const MetricInfo> metrics_;
+  bool may_be_padded_ = false;
   /// Sorted by name.
   std::vector<std::pair<std::string_view, double>> counters_;
 };

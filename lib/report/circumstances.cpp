@@ -111,12 +111,17 @@ std::vector<std::string> condition_warnings(const analysis::Selection& selection
   const GpuNames names(selection.trace());
   for (const analysis::GpuCondition& gpu : analysis::summarize_conditions(selection)) {
     const std::string which = names.of(gpu.gpu);
-    if (const std::uint64_t throttled = gpu.throttled_samples.value_or(0); throttled != 0) {
+    // A card touches its power cap now and then, and gives up a step or two of its clock.
+    const auto lowest = gpu.throttled_clock_mhz.min();
+    const bool trifling = gpu.throttle_reasons == analysis::kPowerCap && lowest &&
+                          *lowest < gpu.sm_clock_mhz.max() &&
+                          *lowest > 0.97 * *gpu.sm_clock_mhz.max();
+    if (const std::uint64_t throttled = gpu.throttled_samples.value_or(0);
+        throttled != 0 && !trifling) {
       std::string text = fmt::format("{} was throttled ({}) in {} of {}", which,
                                      analysis::throttling_text(gpu.throttle_reasons), throttled,
                                      counted(gpu.samples, "sample"));
-      if (const auto lowest = gpu.throttled_clock_mhz.min())
-        text += fmt::format(", down to {} MHz", *lowest);
+      if (lowest) text += fmt::format(", down to {} MHz", *lowest);
       warnings.push_back(text + ", so times may be longer than usual");
     }
     if (const std::int32_t others = gpu.other_processes.value_or(0); others > 0) {

@@ -108,6 +108,18 @@ TEST_CASE("the verdict follows the busiest unit, and is unknown if one was not m
   CHECK(verdict({{kLoadSectors, 1}}) == "unknown ");
 }
 
+TEST_CASE("a short kernel in a range of its own has rates too low to be called latency-bound") {
+  const auto [ns, pct, expected] = GENERATE(table<double, double, std::string>(
+      {{100e3, 30, "unknown"}, {100e3, 70, "compute-bound"}, {5e6, 30, "latency-bound"}}));
+  TraceBuilder trace;
+  trace.chunk.metadata.notes.push_back({"padded-durations", "each kernel has its own range"});
+  trace.kernel("solve", 0, kMs, kGoodShape);
+  measure(trace, {{kCompute, pct}, {kMemory, 20}, {"gpu__time_duration.sum", ns}});
+  const advice::Verdict found = Advised(trace).verdicts.at(0);
+  CHECK(found.verdict == expected);
+  if (expected == "unknown") CHECK_THAT(found.text, HasText("30.0% of SM peak or more"));
+}
+
 TEST_CASE("uncoalesced loads could gain their wasted share of all sectors") {
   Counters counters{
       {kLoadEfficiency, 12.5}, {kSectorsPerLoad, 32}, {kLoadSectors, 80e6}, {kStoreSectors, 20e6}};

@@ -115,6 +115,15 @@ class UnlikeVersions(CounterCase):
         super().setUp()
         self.env["FAKE_CUPTI_VERSION"] = "130200"
 
+    def test_no_range_begins_or_ends_during_another_threads_memset(self):
+        self.env["FAKE_SLOW_MEMSET"] = "1"
+        script = "threads:3 { repeat:12 { memset:64 launch:k:1 } }"
+        for mode in ("kernel", "loop", "application"):
+            with self.subTest(mode):
+                trace = self.trace_of(script, "--metrics", ONE_PASS, "--replay", mode)
+                self.assertEqual(self.counts(trace), {"k": 36})
+                self.assertTrue(self.measured(trace))
+
     def test_kernel_replay_measures_each_and_says_that_durations_are_padded(self):
         script = "threads:2 { repeat:3 { launch:k:# failed-launch:k:9 } }"
         for version in ("130200", "24"):

@@ -124,7 +124,8 @@ class MetricsTest(GpuCase):
                 achieved = found[f"roofline__{kind}_achieved"]
                 self.near(achieved, flops / found["gpu__time_duration.sum"] * 1e9, 0.15)
                 self.assertLess(achieved, found[f"roofline__{kind}_peak"])
-                self.assertGreater(achieved, 0.1 * found[f"roofline__{kind}_peak"])
+                if not self.lacks_automatic_ranges(self.trace):  # which pads so short a kernel
+                    self.assertGreater(achieved, 0.1 * found[f"roofline__{kind}_peak"])
         if self.json("metrics", "--check", "ipc")["chip"] == "GH100":
             # In a cycle its SM does 2048 dense FP16 multiply-adds, and 128 FP32 ones.
             peaks = values["flops_tensor"]

@@ -29,11 +29,9 @@ class Reports(GpuCase):
             [process] = self.info(trace)["processes"]
             lifetime = process["end_ns"] - process["start_ns"]
             self.assertEqual(sum(row["total_ns"] for row in gaps), lifetime)
-            [think] = [row for row in gaps if row["range"] == "think"]
-            self.assertGreaterEqual(think["total_ns"], 0.99 * STEPS * 2 * MS)
-            self.assertLessEqual(
-                think["total_ns"], self.by_name(trace, "ranges")["think"]["total_ns"]
-            )
+            think_ns = sum(row["total_ns"] for row in gaps if row["range"] == "think")
+            self.assertGreaterEqual(think_ns, 0.99 * STEPS * 2 * MS)
+            self.assertLessEqual(think_ns, self.by_name(trace, "ranges")["think"]["total_ns"])
             self.assertIn("start-up", [row["cause"] for row in gaps])
 
         with self.subTest("kernels in each range"):

@@ -273,7 +273,7 @@ TEST_CASE("uploading weights one by one is no steps, if a loop of kernels follow
   CHECK(found.each_has(2 + 4 * 2));
 }
 
-TEST_CASE("the step in which the last pass's counters are read is warm-up") {
+TEST_CASE("the time in which Warpscope reads counters is no part of a step") {
   Machine machine;
   for (int step = 0; step < 12; ++step) {
     if (step == 4) {
@@ -285,7 +285,9 @@ TEST_CASE("the step in which the last pass's counters are read is warm-up") {
     if (step == 3) machine.trace.chunk.batch.kernels.back().flags = GpuWork::kDisturbed;
     machine.synchronize();
   }
-  CHECK(Found(machine).warm_up == 5);
+  const Found found(machine);
+  CHECK(found.warm_up == 4);
+  CHECK(found.mean_ns() < 3 * kMs);
 }
 
 TEST_CASE("a slow step says what differed in it") {

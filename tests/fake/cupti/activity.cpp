@@ -127,6 +127,8 @@ bool is_enabled(CUpti_ActivityKind kind) {
   return the<Activities>().kinds.contains(kind);
 }
 
+std::atomic<int> slow_memsets{0};
+
 bool is_switched_off_during_launch(CUpti_ActivityKind kind) {
   static std::atomic<bool> slow{setting("FAKE_SLOW_LAUNCH") != 0};
   if (!slow || !slow.exchange(false)) return false;
@@ -159,6 +161,10 @@ void add_kernel(const Work& work, const char* name, Profiled profiled) {
 
 bool kernels_are_instrumented() { return is_enabled(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL); }
 
+void crash_beside_copies() {
+  if (slow_memsets != 0) crash("a range began or ended during another thread's memset");
+}
+
 void make_names_stale() { the<Activities>().stale_name = the<Activities>().last_name.load(); }
 
 void record_work(const Work& work, Profiled profiled) {
@@ -173,6 +179,11 @@ void record_work(const Work& work, Profiled profiled) {
     add_kernel(work, work.name, profiled);
     if (profiled == Profiled::kInPlace) add_kernel(work, "WaitNs", profiled);
   } else if (work.kind == Work::Kind::kMemset) {
+    if (setting("FAKE_SLOW_MEMSET") != 0) {
+      ++slow_memsets;
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      --slow_memsets;
+    }
     add_work(CUpti_ActivityMemset4{.bytes = work.bytes, .memoryKind = 3},
              CUPTI_ACTIVITY_KIND_MEMSET, work, profiled);
   } else if (work.kind == Work::Kind::kPeerCopy) {
