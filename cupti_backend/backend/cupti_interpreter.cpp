@@ -10,7 +10,8 @@ namespace {
 
 constexpr const char* kLostInCupti =
     "CUPTI gave no record of these kernel launches. Another profiler in this process (such as "
-    "torch.profiler) may have taken them, or a kernel faulted or never ended";
+    "torch.profiler) may have taken them, a kernel faulted or never ended, or an exit cut a launch "
+    "short";
 
 /// The errors after which a context runs nothing more. The runtime and the driver agree on them.
 bool is_kernel_fault(std::uint32_t result) {

@@ -259,6 +259,10 @@ std::vector<std::string> notes(const Trace& trace, const Facts& facts) {
     result.push_back(fmt::format(
         "Set apart: the first {} were start-up and warm-up. After them came {} steps of {}.",
         time_text(facts.steady->start_ns), count_text(facts.steps), time_text(facts.step_ns)));
+  } else if (facts.steady) {
+    result.push_back(fmt::format(
+        "A loop of {} steps of {} began at {}. It is the lesser part of the run.",
+        count_text(facts.steps), time_text(facts.step_ns), time_text(facts.steady->start_ns)));
   }
   return result;
 }

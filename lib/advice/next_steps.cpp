@@ -29,6 +29,7 @@ struct NamedKernel {
   double total_ns = 0;
   std::uint64_t launches = 0;
   bool settled = false;
+  bool judged = false;  ///< it has a verdict, though perhaps not all counters
 };
 
 std::string rerun(const Trace& trace, const Facts& facts, const std::string& options) {
@@ -71,6 +72,7 @@ std::vector<NamedKernel> by_name(const Facts& facts) {
     candidate.total_ns += kernel.total_ns();
     candidate.launches += kernel.launches;
     candidate.settled = candidate.settled || is_settled(kernel);
+    candidate.judged = candidate.judged || nearest_roof(kernel).value_or(Roof{}).certain;
   }
   std::vector<NamedKernel> all;
   all.reserve(named.size());
@@ -119,9 +121,12 @@ std::optional<NextStep> measure_kernels(const Trace& trace, const Facts& facts,
   const NamedKernel& first = all[open.front()];
   const std::string alone = open.size() == 1 ? select(first, all) : "";
   const std::string top = std::to_string(open.back() + 1);
+  const std::string which = open.size() == 1 ? report::short_name(first.name)
+                                             : "the " + top + " kernels that took most time";
+  const bool judged = std::ranges::all_of(open, [&](std::size_t rank) { return all[rank].judged; });
   return NextStep{
-      open.size() == 1 ? "What limits " + report::short_name(first.name) + "?"
-                       : "What limits the " + top + " kernels that took most time?",
+      judged ? "What do the stalls and the memory accesses of " + which + " show?"
+             : "What limits " + which + "?",
       rerun(trace, facts, "--set detailed " + (alone.empty() ? "--top " + top : alone))};
 }
 

@@ -41,6 +41,9 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
   for (Candidate* one : replayed) {
     Gain gain = replay->gain_of(*one->fix);
     if (one->fix->graphs) {  // which also removes longer gaps than its rule counts
+      if (gain.run_ns > 1.1 * static_cast<double>(*one->finding.saving_ns)) {
+        one->finding.evidence += " A graph would also remove longer gaps, of up to 1 ms.";
+      }
       one->finding.saving_ns = std::max(*one->finding.saving_ns, whole_ns(gain.run_ns));
       one->finding.involved_ns = std::max(one->finding.involved_ns, one->finding.saving_ns);
     }

@@ -120,7 +120,8 @@ class Replay::Run {
         calls_[position] = {real(call.start_ns) - host_lead_, real(call.duration_ns), call.blocks};
     const bool pinned = fix_.pinning && call.pageable;
     const bool freed = removes_wait(call) || (pinned && call.uploads && call.asynchronous);
-    const bool vanishes = captured || (fix_.no_small_copies && call.copy == CopySize::kSmall) ||
+    const bool vanishes = captured || (call.cause == IdleCause::kProfiler && !call.blocks) ||
+                          (fix_.no_small_copies && call.copy == CopySize::kSmall) ||
                           (fix_.no_allocations && call.cause == IdleCause::kAllocating) ||
                           (fix_.copy_share > 0.99 && call.copy == CopySize::kLarge);
     now.is_cheaper = pinned || freed || vanishes;

@@ -22,7 +22,7 @@ std::string remedy(const Roof& roof) {
 }  // namespace
 
 std::optional<Roof> nearest_roof(const KernelFacts& kernel) {
-  return kernel.counters ? metrics::nearest_roof(*kernel.counters) : std::nullopt;
+  return kernel.counters ? metrics::nearest_roof(*kernel.counters, kernel.mean_ns) : std::nullopt;
 }
 
 Verdict judge(const KernelFacts& kernel) {

@@ -45,6 +45,7 @@ class Lifetimes {
   Lifetimes& operator+=(const Lifetimes& other);
   /// The most that are known to have lived at once. A loader starts new workers for each epoch.
   std::size_t count() const;
+  std::size_t seen() const { return seen_.size(); }
 
  private:
   std::map<std::uint32_t, std::pair<std::int64_t, std::int64_t>> seen_;
@@ -57,8 +58,8 @@ struct Helpers {
   Lifetimes threads;  ///< of the process itself
   std::uint64_t samples = 0;
 
-  /// Whether there are samples enough to say how many they were and what they ran.
-  bool are_known() const { return samples >= 2 * (workers.count() + threads.count() + 2); }
+  /// Whether there are samples enough to say how many they were.
+  bool are_counted() const { return samples >= 3 * (workers.seen() + threads.seen() + 1); }
   Helpers& operator+=(const Helpers& other);
 };
 

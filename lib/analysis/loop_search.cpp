@@ -119,6 +119,10 @@ struct Mark {
     return likeness.share_of(piece(events, typical), piece(events, number)) >= kLeastOfTypical;
   }
 
+  bool computes(Events events) const {
+    return !std::ranges::all_of(piece(events, typical), &LoopEvent::is_copy);
+  }
+
   bool involves_host(Events events) const {
     std::size_t with = 0, all = 0;
     for (std::size_t i = 0; i < like.size(); ++i) {
@@ -152,12 +156,14 @@ class Search {
 
   Likeness likeness;
 
-  /// Of nested loops, the innermost whose rounds involve the host, or else the outermost.
+  /// Of nested loops, the innermost whose rounds compute and involve the host, or else the
+  /// outermost.
   const Mark* best() {
     const Mark* chosen = nullptr;
     for (const Mark* outer : levels()) {
-      if (chosen != nullptr && (chosen->involves_host(events_) ||
-                                chosen->like.size() >= kMostLayers * outer->like.size())) {
+      if (chosen != nullptr && chosen->computes(events_) &&
+          (chosen->involves_host(events_) ||
+           chosen->like.size() >= kMostLayers * outer->like.size())) {
         break;
       }
       chosen = outer;

@@ -16,6 +16,7 @@ struct LoopEvent {
   bool involves_host = false;
   /// When it and all before it had ended, on a clock that stands still while code is loaded.
   std::int64_t done_ns = 0;
+  bool is_copy = false;
 };
 
 /// Where each step starts, and then where the last one ends. Empty if nothing repeats.

@@ -177,8 +177,8 @@ std::vector<LoopEvent> events_of(std::span<const Launch> launches, const Symbols
                                  : launch.id;
     done_ns = std::max(done_ns, launch.end_ns());
     stopped_ns += launch.cold_ns + launch.left_out_ns;
-    events.push_back(
-        {kinds.position_of({launch.kind, id}), launch.involves_host, done_ns - stopped_ns});
+    events.push_back({kinds.position_of({launch.kind, id}), launch.involves_host,
+                      done_ns - stopped_ns, launch.kind == Launch::Kind::kCopy});
   }
   return events;
 }

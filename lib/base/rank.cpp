@@ -34,7 +34,9 @@ std::optional<std::int32_t> number_in(const char* variable) {
 std::int32_t workers_per_task(const Launcher& launcher) {
   const std::optional<std::int32_t> world = number_in("WORLD_SIZE");
   const std::int32_t tasks = number_in(launcher.tasks).value_or(0);
-  return world && tasks != 0 ? *world / tasks : 1;
+  if (world && tasks != 0) return *world / tasks;
+  // Where each node has one task, its workers are all of the node's.
+  return tasks == number_in("SLURM_NNODES") ? number_in("LOCAL_WORLD_SIZE").value_or(1) : 1;
 }
 
 }  // namespace

@@ -37,8 +37,9 @@ class Runtime final : private ProcessHooks {
   static Runtime& create();
   static void after_fork_in_child();
   /// Allocates nothing, so a signal handler may use it.
-  std::array<Source*, 5> own_sources() {
-    return {&hub().stack_source(), &hub().thread_source(), &nvtx_, &nvml_, &torch_};
+  auto own_sources() {
+    return std::to_array<Source*>(
+        {&hub().stack_source(), &hub().thread_source(), &nvtx_, &nvml_, &torch_});
   }
 
   std::vector<Source*> host_sources() override {

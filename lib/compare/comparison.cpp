@@ -136,6 +136,21 @@ bool all_have_steps(const Runs& old_runs, const Runs& new_runs) {
   return std::ranges::all_of(old_runs, has_steps) && std::ranges::all_of(new_runs, has_steps);
 }
 
+/// A change can make an inner loop look like the steps. That side then has many times the steps,
+/// and each has a fraction of the GPU work.
+bool have_unlike_loops(const Runs& old_runs, const Runs& new_runs) {
+  constexpr double kFactor = 4;
+  const auto is_inside = [](const RunProfile& inner, const RunProfile& outer) {
+    return inner.steps > kFactor * outer.steps && kFactor * inner.step_busy_ns < outer.step_busy_ns;
+  };
+  return all_have_steps(old_runs, new_runs) && !old_runs.empty() && !new_runs.empty() &&
+         (is_inside(old_runs[0], new_runs[0]) || is_inside(new_runs[0], old_runs[0]));
+}
+
+bool have_like_steps(const Runs& old_runs, const Runs& new_runs) {
+  return all_have_steps(old_runs, new_runs) && !have_unlike_loops(old_runs, new_runs);
+}
+
 bool is_gated(const Change& change, const Settings& settings) {
   const Subject& subject = change.subject;
   if (settings.gates_step_alone) return subject.kind == Kind::kStep;
@@ -169,7 +184,7 @@ void excuse_trifles(std::deque<Change>& changes) {
 std::deque<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
                                 const Settings& settings) {
   std::vector<const Subject*> subjects = keys_of(&RunProfile::measures, old_runs, new_runs);
-  if (!all_have_steps(old_runs, new_runs)) {
+  if (!have_like_steps(old_runs, new_runs)) {
     std::erase_if(subjects, [](const Subject* subject) { return subject->kind == Kind::kStep; });
   }
   const auto launches = [](const Runs& runs) {
@@ -219,7 +234,7 @@ std::deque<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
 }
 
 std::vector<AccountChange> find_accounts(const Runs& old_runs, const Runs& new_runs) {
-  if (!all_have_steps(old_runs, new_runs)) return {};
+  if (!have_like_steps(old_runs, new_runs)) return {};
   std::map<Account, AccountChange> all;
   for (const auto& [runs, side] : {std::pair(&old_runs, &AccountChange::before),
                                    std::pair(&new_runs, &AccountChange::after)}) {
@@ -387,9 +402,16 @@ Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& s
         result.problems.push_back(run.path + ": " + *lack);
     }
   }
+  const bool unlike_loops = have_unlike_loops(old_runs, new_runs);
+  if (unlike_loops) {
+    result.warnings.emplace_back(
+        "steps are not compared, since those of one side seem to be an inner loop of the other's");
+  }
   if (!settings.fail_over) return result;
   if (!settings.gates_step_alone) {
     if (const auto reason = blind_spot(result.changes)) result.problems.push_back(*reason);
+  } else if (unlike_loops) {
+    result.problems.emplace_back("the two sides' steps are not the same loop");
   } else if (result.accounts.empty()) {
     result.problems.emplace_back(
         "some run has no steady steps, or a filter by kernel, file or function hides them");

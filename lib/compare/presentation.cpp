@@ -102,18 +102,18 @@ Table account_table(const Comparison& comparison, bool brief) {
   static constexpr std::array kKinds = {"cause", "line", "operator", "kernel"};
   constexpr std::size_t kMostOfAKind = 4;
   constexpr double kLeastOfAStep = 0.01;
-  Table table{
-      .name = "accounts",
-      .title = "What accounts for the change in a step",
-      .columns = {{"kind", "By", Type::kName},
-                  {"change", "Change", Type::kName},
-                  {"old_ns", "Old", Type::kDuration},
-                  {"new_ns", "New", Type::kDuration},
-                  {"old_launches", "Old launches", Type::kNumber},
-                  {"new_launches", "New launches", Type::kNumber},
-                  {"name", "Name", Type::kKernel}},
-      .notes = {"Each kind of row divides the same time. These are means, with no interval."},
-      .if_empty = "nothing changed by 1% of a step"};
+  Table table{.name = "accounts",
+              .title = "What accounts for the change in a step",
+              .columns = {{"kind", "By", Type::kName},
+                          {"change", "Change", Type::kName},
+                          {"old_ns", "Old", Type::kDuration},
+                          {"new_ns", "New", Type::kDuration},
+                          {"old_launches", "Old launches", Type::kNumber},
+                          {"new_launches", "New launches", Type::kNumber},
+                          {"name", "Name", Type::kKernel}},
+              .notes = {"Each kind of row divides the same time, but kernels and operators that "
+                        "overlap count in full. These are means, with no interval."},
+              .if_empty = "nothing changed by 1% of a step"};
   std::vector<Row> rows;
   std::array<std::size_t, kKinds.size()> shown{};
   for (const AccountChange& change : comparison.accounts) {

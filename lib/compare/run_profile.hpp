@@ -129,6 +129,8 @@ struct RunProfile {
   Facts facts;  ///< but for those of kernels
   analysis::DenseMap<std::string_view, KernelLaunches> kernels;
   std::map<Account, Spending> accounts;  ///< empty without a loop
+  double steps = 0;
+  double step_busy_ns = 0;
   std::vector<std::string> warnings;
   /// Why this run must not pass a gate.
   std::vector<std::string> problems;

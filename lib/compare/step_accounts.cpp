@@ -34,9 +34,11 @@ void add_steps(const analysis::Selection& selection, RunProfile& run) {
   const std::optional<analysis::Loop> loop = analysis::main_loop(selection);
   if (!loop) return;
   run.measures[{Kind::kStep, kStepTime}] = measure_steps(*loop);
+  run.steps = static_cast<double>(loop->steady().size());
+  run.step_busy_ns = loop->mean_busy_ns();
 
   const Symbols& symbols = selection.symbols();
-  const auto steps = static_cast<double>(loop->steady().size());
+  const double steps = run.steps;
   const auto add = [&](Account::Kind kind, std::string_view name, double ns, double launches) {
     if (name.empty()) return;
     Spending& spending = run.accounts[{kind, std::string(name)}];

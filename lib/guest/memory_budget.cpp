@@ -32,9 +32,12 @@ bool MemoryBudget::take(std::size_t bytes) {
     taken_since_waking_ = 0;
     wake_writer_();
   }
-  stalled_ = !fits() && !(waits_ && freed_.wait_for(lock, kPatience, fits));
-  if (!stalled_) used_bytes_ += bytes;
-  return !stalled_;
+  if (!fits() && !(waits_ && freed_.wait_for(lock, kPatience, fits))) {
+    stalled_ = true;
+    return false;
+  }
+  used_bytes_ += bytes;
+  return true;
 }
 
 void MemoryBudget::take_regardless(std::size_t bytes) {
@@ -45,6 +48,7 @@ void MemoryBudget::take_regardless(std::size_t bytes) {
 void MemoryBudget::give_back(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   used_bytes_ -= bytes;
+  stalled_ = false;
   freed_.notify_all();
 }
 

@@ -1,5 +1,7 @@
 #include "metrics/roofs.hpp"
 
+#include <algorithm>
+
 namespace warpscope::metrics {
 namespace {
 
@@ -19,8 +21,11 @@ constexpr Gauge kParts[] = {
     {"SM", "flop_sp_efficiency"},
     {"SM", "flop_dp_efficiency"},
 };
-/// Passes differ a little, so of two gauges this near, the one that was read first stands.
-constexpr double kSamePct = 3;
+/// Counters lengthen a launch by a few microseconds at most.
+constexpr double kMostAddedNs = 5e3;
+
+/// Passes differ a little, so of two gauges that are near, the one that was read first stands.
+bool is_busier(double pct, const Roof& roof) { return pct > roof.pct + std::min(3.0, pct / 10); }
 
 }  // namespace
 
@@ -29,25 +34,31 @@ std::string_view Roof::verdict() const {
   return certain ? "latency-bound" : "unknown";
 }
 
-std::optional<Roof> nearest_roof(const LaunchMetrics& launch) {
+std::optional<Roof> nearest_roof(const LaunchMetrics& launch, std::optional<double> usual_ns) {
   std::optional<Roof> roof;
   for (const Gauge& part : kParts) {
     const std::optional<double> pct = launch.value(part.metric);
-    if (pct && (!roof || *pct > roof->pct + kSamePct)) roof = Roof{part.unit, *pct};
+    if (pct && (!roof || is_busier(*pct, *roof))) roof = Roof{part.unit, *pct};
   }
   const std::optional<double> memory = launch.value(kMemoryGauge.metric);
   const std::optional<double> compute = launch.value(kComputeGauge.metric);
-  if (memory && (!roof || *memory > roof->pct + kSamePct)) {
+  if (memory && (!roof || is_busier(*memory, *roof))) {
     const bool only_l1_is_left = launch.value(kParts[0].metric) && launch.value(kParts[1].metric);
     roof = Roof{only_l1_is_left ? "L1" : kMemoryGauge.unit, *memory};
   }
   // Load and store instructions count towards both, so a tie goes to memory.
-  if (compute && (!roof || *compute > roof->pct + (roof->unit == "SM" ? 0 : kSamePct))) {
+  if (compute &&
+      (!roof || (roof->unit == "SM" ? *compute > roof->pct : is_busier(*compute, *roof)))) {
     roof = Roof{kComputeGauge.unit, *compute};
   }
   if (!roof) return roof;
-  roof->padded = launch.may_be_padded() &&
-                 launch.value("gpu__time_duration.sum").value_or(0) < kOutlastsPaddingNs;
+  const double measured_ns = launch.value("gpu__time_duration.sum").value_or(0);
+  roof->padded = launch.may_be_padded() && measured_ns < kOutlastsPaddingNs;
+  if (!roof->padded && usual_ns && *usual_ns < measured_ns) {
+    const double kernel_ns = std::max(*usual_ns, measured_ns - kMostAddedNs);
+    roof->pct =
+        std::max(roof->pct, std::min(100.0, roof->pct * measured_ns / std::max(kernel_ns, 1.0)));
+  }
   roof->certain = memory && compute && !roof->padded;
   return roof;
 }

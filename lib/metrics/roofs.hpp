@@ -29,7 +29,8 @@ struct Roof {
   std::string_view verdict() const;
 };
 
-/// The busiest of the units that were measured.
-std::optional<Roof> nearest_roof(const LaunchMetrics& launch);
+/// The busiest of the units that were measured. `usual_ns` is what the kernel takes without
+/// counters. They add about 2 us in which no unit works, and that is taken out.
+std::optional<Roof> nearest_roof(const LaunchMetrics& launch, std::optional<double> usual_ns);
 
 }  // namespace warpscope::metrics

@@ -85,15 +85,15 @@ Columns cause_columns() {
   return {{"top_stall", "Stall", Type::kText, Show::kData},
           {"top_stall_pct", "Of samples", Type::kPercent, Show::kData},
           {"stalls", "Stalls", Type::kText, Show::kData},
-          {"excess", "Excess", Type::kName, Show::kIfRoom},
+          later({"excess", "Excess", Type::kName, Show::kIfRoom}),
           {"reason", "Mostly", Type::kText, Show::kIfRoom},
-          {"executed", "Executed", Type::kCount, Show::kIfRoom},
-          {"active_threads", "Threads", Type::kNumber, Show::kIfRoom},
-          {"sectors", "Sectors", Type::kCount, Show::kData},
-          {"ideal_sectors", "Ideal sectors", Type::kCount, Show::kData},
-          {"wavefronts", "Wavefronts", Type::kCount, Show::kData},
-          {"ideal_wavefronts", "Ideal wavefronts", Type::kCount, Show::kData},
-          {"counted_launches", "Launches", Type::kCount, Show::kData}};
+          later({"executed", "Executed", Type::kCount, Show::kIfRoom}),
+          later({"active_threads", "Threads", Type::kNumber, Show::kIfRoom}),
+          later({"sectors", "Sectors", Type::kCount, Show::kData}),
+          later({"ideal_sectors", "Ideal sectors", Type::kCount, Show::kData}),
+          later({"wavefronts", "Wavefronts", Type::kCount, Show::kData}),
+          later({"ideal_wavefronts", "Ideal wavefronts", Type::kCount, Show::kData}),
+          later({"counted_launches", "Launches", Type::kCount, Show::kData})};
 }
 
 Row cause_cells(const analysis::CodeTotals& code, const analysis::KernelLines& kernel) {

@@ -106,16 +106,21 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
     }
     std::ranges::reverse(path.frames);
   }
-  if (whole_ns <= 0 || !helpers.are_known()) return "";
+  if (whole_ns <= 0) return "";
   const std::string_view state = words_for(
       std::ranges::max_element(by_state, {}, [](auto& one) { return one.second; })->first);
   const Path start = common_start(std::move(paths), kLeastShare * whole_ns, symbols);
   const std::size_t count = helpers.workers.count() + helpers.threads.count();
-  const std::string who =
-      helpers.threads.count() == 0   ? counted(count, "worker process", "worker processes")
-      : helpers.workers.count() == 0 ? counted(count, "other thread")
-                                     : fmt::format("{} other threads and processes", count);
-  const std::string text = fmt::format("{} {} {}", who, count == 1 ? "was" : "were", state);
+  const bool only_workers = helpers.threads.count() == 0;
+  const std::string several = only_workers                   ? "worker processes"
+                              : helpers.workers.count() == 0 ? "other threads"
+                                                             : "other threads and processes";
+  const bool is_one =
+      count == 1 && (helpers.are_counted() || helpers.workers.seen() + helpers.threads.seen() == 1);
+  const std::string who = is_one ? (only_workers ? "1 worker process was" : "1 other thread was")
+                          : helpers.are_counted() ? fmt::format("{} {} were", count, several)
+                                                  : several + " were";
+  const std::string text = fmt::format("{} {}", who, state);
   if (start.frames.empty()) return text + ".";
   return fmt::format("{}, {} of the time in {}.", text, format_percent(100 * start.ns / whole_ns),
                      join(telling_names(start.frames, symbols), " > "));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ostream>
 
 #include <fmt/core.h>
@@ -119,12 +120,15 @@ bool write_json(const Table& table, std::ostream& out, std::size_t limit) {
 }
 
 bool write_csv(const Table& table, std::ostream& out, std::size_t limit) {
+  std::vector<std::size_t> order(table.columns.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return table.columns[i].is_later; });
   std::vector<std::string> fields;
-  for (const Column& column : table.columns) fields.push_back(csv_field(column.key));
+  for (const std::size_t i : order) fields.push_back(csv_field(table.columns[i].key));
   out << join(fields, ",") << '\n';
   return take_rows(table, limit, [&](const Row& row) {
     for (std::size_t i = 0; i < fields.size(); ++i) {
-      fields[i] = csv_value(row.at(i), table.columns[i].type);
+      fields[i] = csv_value(row.at(order[i]), table.columns[order[i]].type);
     }
     out << join(fields, ",") << '\n';
   });

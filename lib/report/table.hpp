@@ -46,9 +46,16 @@ struct Column {
   std::string heading;
   Type type = Type::kText;
   Show show = Show::kAlways;
+  /// It came after the table's first release, so CSV has it behind those, which keep their places.
+  bool is_later = false;
 
   bool holds_text() const { return type <= Type::kName; }
 };
+
+inline Column later(Column column) {
+  column.is_later = true;
+  return column;
+}
 
 using Dims = std::array<std::uint32_t, 3>;
 

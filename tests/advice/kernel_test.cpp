@@ -104,8 +104,18 @@ TEST_CASE("the verdict follows the busiest unit, and is unknown if one was not m
   CHECK(verdict({{kCompute, 20}, {kMemory, 70}, {kDram, 10}, {kL2, 70}}) == "memory-bound L2");
   CHECK(verdict({{kCompute, 91}, {kMemory, 91}, {kDram, 10}, {kL2, 20}}) == "memory-bound L1");
   CHECK(verdict({{kCompute, 20}, {kMemory, 30}}) == "latency-bound memory");
+  CHECK(verdict({{kDram, 0.1}, {kL2, 1.5}}) == "unknown L2");
   CHECK(verdict({{kDram, 30}}) == "unknown DRAM");
   CHECK(verdict({{kLoadSectors, 1}}) == "unknown ");
+}
+
+TEST_CASE("the microseconds that counters add to a short kernel do not lower its roof") {
+  TraceBuilder trace;
+  trace.kernel("gemv", 0, 11 * kUs, kGoodShape);
+  measure(trace, {{kCompute, 20}, {kMemory, 55}, {kDram, 55}, {"gpu__time_duration.sum", 14e3}});
+  const advice::Verdict found = Advised(trace).verdicts.at(0);
+  CHECK(found.verdict == "memory-bound");
+  CHECK(found.roof_pct.value() == Approx(55.0 * 14 / 11));
 }
 
 TEST_CASE("a short kernel in a range of its own has rates too low to be called latency-bound") {

@@ -34,5 +34,8 @@ class Programs(Case):
             (row["rule"], row["source"].split("/")[-1]) for row in self.findings("sgemm-lines")
         ]
         self.assertEqual(found, [("uncoalesced", "sgemm.cu:12"), ("bank-conflict", "sgemm.cu:30")])
+        # It ran five times, and the pauses in which samples were collected hide none of them.
+        naive = self.findings("sgemm-lines")[0]
+        self.assertAlmostEqual(naive["predicted_ns"] / naive["predicted_step_ns"], 5, delta=0.1)
         roofs = self.report(TRACES / "sgemm-lines.wstrace", "roofs")
         self.assertEqual([row["roof"] for row in roofs], ["L1"] * 3)

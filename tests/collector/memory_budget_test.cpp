@@ -20,5 +20,20 @@ TEST_CASE("a budget that never waits refuses at its cap, though the writer is ab
   CHECK(budget.take(10));
 }
 
+TEST_CASE("a stalled writer is waited for once, though small requests still fit meanwhile") {
+  MemoryBudget budget(1000);
+  REQUIRE(budget.take(900));
+  int waits = 0;  // Each begins by waking the writer.
+  budget.set_waker([&] { ++waits; });
+  for (int i = 0; i < 5; ++i) {
+    CHECK_FALSE(budget.take(200));
+    CHECK(budget.take(1));
+  }
+  CHECK(waits == 1);
+  budget.give_back(1);
+  CHECK_FALSE(budget.take(200));
+  CHECK(waits == 2);
+}
+
 }  // namespace
 }  // namespace warpscope

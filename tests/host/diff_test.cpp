@@ -51,6 +51,23 @@ TEST_CASE("a diff leads with the step, and puts its change down to a cause and a
   CHECK(changed == std::vector<std::string>{"idle: sleeping", "train.py:5"});
 }
 
+TEST_CASE("an inner loop is not compared with whole steps, and passes no gate") {
+  Machine before, after;
+  for (int step = 0; step < 8; ++step) {
+    before.launch("power", kMs);
+    before.synchronize();
+    for (int i = 0; i < 400; ++i) {
+      after.spend(60 * kUs);
+      after.launch("multiply", 5 * kUs);
+    }
+    after.synchronize();
+  }
+  const Comparison comparison = compared(before, after, true);
+  CHECK(comparison.outcome == Outcome::kInvalid);
+  CHECK(comparison.changes.at(0).subject.kind != Kind::kStep);
+  CHECK_THAT(comparison.warnings.at(0), HasText("inner loop"));
+}
+
 TEST_CASE("a kernel is no slower because its small launches are gone") {
   Machine before, after;
   mix(before, 8, 2);

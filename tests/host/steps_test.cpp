@@ -206,8 +206,8 @@ TEST_CASE("workers are counted by how many lived at once") {
     for (const int time : {0, 5}) workers.add(worker, worker / 2 * 10 + time + worker % 2);
   }
   CHECK(workers.count() == 2);
-  CHECK(analysis::Helpers{.workers = workers, .samples = 12}.are_known());
-  CHECK_FALSE(analysis::Helpers{.workers = workers, .samples = 3}.are_known());
+  CHECK(analysis::Helpers{.workers = workers, .samples = 30}.are_counted());
+  CHECK_FALSE(analysis::Helpers{.workers = workers, .samples = 12}.are_counted());
 }
 
 TEST_CASE("a step that a kill cut off is left out") {
@@ -259,6 +259,17 @@ TEST_CASE("a whole slow first request is warm-up, and the summary says how long 
   std::ostringstream summary;
   report::print_summary(found.trace, summary);
   CHECK_THAT(summary.str(), HasText("64 steps of warm-up that took 5.0"));
+}
+
+TEST_CASE("values that are read one by one are part of a step, and no steps of their own") {
+  Machine machine;
+  for (int step = 0; step < 10; ++step) {
+    model(machine, 2);
+    for (int value = 0; value < 500; ++value) machine.read_value();
+  }
+  const Found found(machine);
+  CHECK(found.steps.size() == 10);
+  CHECK(found.each_has(2 + 4 * 2));
 }
 
 TEST_CASE("uploading weights one by one is no steps, if a loop of kernels follows") {

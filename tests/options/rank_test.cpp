@@ -38,6 +38,9 @@ TEST_CASE("workers that a batch script starts without srun differ by their local
 
 TEST_CASE("the workers of each task follow those of the task before") {
   CHECK(rank_with("SLURM_PROCID=1 SLURM_NTASKS=2 WORLD_SIZE=8 LOCAL_RANK=0") == 4);
+  const std::string task = "SLURM_PROCID=1 SLURM_NNODES=2 LOCAL_WORLD_SIZE=2 LOCAL_RANK=1 ";
+  CHECK(rank_with(task + "SLURM_NTASKS=2") == 3);
+  CHECK(rank_with(task + "SLURM_NTASKS=4") == 1);
   CHECK(rank_with("OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_SIZE=3 WORLD_SIZE=6 LOCAL_RANK=1") == 5);
 }
 

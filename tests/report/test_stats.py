@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from pathlib import Path
 
 from report.scripted import ScriptedCase, event, process, run
 from support.harness import FIXTURES
@@ -61,6 +62,15 @@ class Stats(ScriptedCase):
                     keys = table.split("\n")[0].split(",")
                     self.assertEqual(len(keys), len(set(keys)))
                     self.assertLessEqual(set(PROMISED_KEYS.get(name, "").split()), set(keys))
+
+    def test_released_csv_columns_keep_their_places(self):
+        trace = FIXTURES / "metrics" / "triton_full.wstrace"
+        for line in Path(__file__).with_name("version1_columns.txt").read_text().splitlines():
+            name, header = line.split()
+            with self.subTest(name):
+                text = self.warpscope("stats", trace, "-r", name, "--format", "csv").stdout
+                released = header.split(",")
+                self.assertEqual(next(csv.reader(io.StringIO(text)))[: len(released)], released)
 
     def test_hostile_names_stay_text(self):
         names = ['say "hi", twice', "two\nlines", "\x1b[2Jwipe", "=1+1", "x" * 65536, "ядро"]

@@ -201,6 +201,13 @@ TEST_CASE("the summary gives the busy share, and warns of a throttled or shared 
     const std::string text = summary_of(b.save());
     CHECK_THAT(text, HasText("busy for 2.00 us: 50.0% of the 4.00 us") && !HasText("warning"));
   }
+  SECTION("nor is one that gives up a step of its clock to the power cap") {
+    idle.sm_clock_mhz = 1980;
+    ConditionRecord& capped = add_record(b.chunk.batch.conditions, 10);
+    capped.throttle_reasons = 0x4;
+    capped.sm_clock_mhz = 1965;
+    CHECK_THAT(summary_of(b.save()), !HasText("warning"));
+  }
   SECTION("a hot one is") {
     ConditionRecord& hot = add_record(b.chunk.batch.conditions, 10);
     hot.throttle_reasons = 0x24;

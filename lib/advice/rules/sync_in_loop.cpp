@@ -8,6 +8,10 @@ constexpr double kSmallestLatentShare = 0.01;
 
 const char* wait_remedy(const Facts& facts, const std::string& call) {
   if (runs_python(*facts.process)) {
+    if (call == "cudaDeviceSynchronize") {
+      return "Synchronise once, after the loop. Work on one stream runs in order without it, and "
+             "events can time a step.";
+    }
     return "Each .item(), .cpu(), .get(), print or `if` on a GPU value waits. Keep such values on "
            "the GPU, and read them every so many steps, or a step later.";
   }

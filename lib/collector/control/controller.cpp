@@ -8,6 +8,7 @@
 #include "base/failure.hpp"
 #include "base/host.hpp"
 #include "base/output_file.hpp"
+#include "base/text.hpp"
 #include "collector/process_header.hpp"
 #include "guest/fork_guard.hpp"
 #include "guest/log.hpp"
@@ -48,6 +49,9 @@ Note never_captured_note(const Recording& recording) {
     reason = capture == kCaptureByApi
                  ? "--capture api waits for cudaProfilerStart, which was never called"
                  : "no range or scope named '" + capture + "' began (see --capture)";
+    if (capture != kCaptureByApi && lower_case(capture) == kCaptureByApi) {
+      reason += ". For cudaProfilerStart, write --capture api in small letters";
+    }
   }
   return {"never-captured", "nothing was recorded: " + reason};
 }

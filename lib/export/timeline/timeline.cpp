@@ -32,6 +32,8 @@ constexpr Quantity kQuantities[] = {{"SM active", "%", 0.1},
 
 /// A sample ends a moment before or after the next begins.
 constexpr std::int64_t kLargestSampleGapNs = 1'000'000;
+/// How long a state is shown after the moment that it was seen.
+constexpr std::int64_t kStateWidthNs = 2'000'000;
 
 Slice make_slice(const Process& process, const Span& span, Category category,
                  std::uint32_t subject) {
@@ -161,29 +163,32 @@ class Walker : public RecordVisitor {
     plot(process, state.device, kTemperature, moment, state.temperature_c);
   }
 
-  /// Like samples in a row become one slice. A helper's are too far apart for a track.
+  /// Like samples in a row become one slice. It ends just after the last, since the state may have
+  /// changed at any time before the next. A helper's are too far apart for a track.
   void on_thread_sample(const Process& process, const ThreadSampleRecord& sample) override {
     if (sample.is_helper()) return;
     Slice next =
         make_slice(process, sample, Category::kState, static_cast<std::uint32_t>(sample.state));
+    next.duration_ns = std::min(next.duration_ns, kStateWidthNs);
     next.type.outcome = sample.system_call;
     next.stack = sample.stack;
-    const auto [entry, added] = held_states_.try_emplace(sample.thread, next);
+    const auto [entry, added] = held_states_.try_emplace(sample.thread, next, sample.end_ns());
     if (added) return;
-    Slice& held = entry->second;
-    const bool follows = next.start_ns - held.end_ns() < kLargestSampleGapNs;
+    auto& [held, sampled_until_ns] = entry->second;
+    const bool follows =
+        next.start_ns - std::exchange(sampled_until_ns, sample.end_ns()) < kLargestSampleGapNs;
     if (follows && held.type == next.type && held.stack == next.stack) {
       held.duration_ns = next.end_ns() - held.start_ns;
       return;
     }
-    if (follows) held.duration_ns = next.start_ns - held.start_ns;
+    held.duration_ns = std::min(held.duration_ns, next.start_ns - held.start_ns);
     emit({&process, GroupKind::kThread, sample.thread, TrackKind::kStates}, held);
     held = next;
   }
 
   void release_states(const Process& process) {
     for (const auto& [thread, held] : std::exchange(held_states_, {})) {
-      emit({&process, GroupKind::kThread, thread, TrackKind::kStates}, held);
+      emit({&process, GroupKind::kThread, thread, TrackKind::kStates}, held.first);
     }
   }
 
@@ -244,7 +249,8 @@ class Walker : public RecordVisitor {
   TimelineSink& sink_;
   Layout layout_;
   std::map<std::pair<const Process*, std::uint32_t>, DeviceState> devices_;
-  std::map<std::uint32_t, Slice> held_states_;  ///< by thread
+  /// By thread, with the time at which its next sample was due.
+  std::map<std::uint32_t, std::pair<Slice, std::int64_t>> held_states_;
   Span held_span_;
   std::vector<std::pair<const Process*, KernelRecord>> held_kernels_;
   std::map<std::tuple<const Process*, std::uint64_t, std::uint64_t>, MeasurementRecord>

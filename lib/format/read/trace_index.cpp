@@ -15,7 +15,7 @@ namespace warpscope::format {
 namespace {
 
 /// Files beyond these are opened for each read, so that their number has no limit.
-constexpr std::size_t kFilesKeptOpen = 32;
+constexpr std::size_t kFilesKeptOpen = 16;
 
 struct Recording {
   Process process;

@@ -9,12 +9,13 @@ Table code_report(Reports& reports) {
   std::vector<LineTotals> all = analysis::total_by_line(reports.selection());
   const auto lines = std::make_shared<LineCells>(reports.trace());
   std::int64_t whole_ns = 0;
-  std::int64_t gpu_ns = 0;
+  analysis::LaunchedWork all_work;
   for (const LineTotals& totals : all) {
     lines->introduce(totals.line);
     analysis::add_to(whole_ns, totals.total_ns());
-    analysis::add_to(gpu_ns, totals.work.gpu_ns().value_or(0));
+    all_work += totals.work;
   }
+  const std::int64_t gpu_ns = all_work.gpu_ns().value_or(0);
   Table table{
       .title = "Your code",
       .columns = Columns{{"time_pct", "Share", Type::kPercent},
@@ -29,6 +30,7 @@ Table code_report(Reports& reports) {
       .notes = {"GPU idle is time in the line's CUDA calls, or on the way to its launches. Share "
                 "counts both times."},
       .if_empty = nothing_by_stack(reports, "no GPU work or call was recorded")};
+  note_untimed(all_work, table);
   lines->add_notes(table);
   set_rows(table, std::move(all), [=](const LineTotals& totals) {
     const analysis::LaunchedWork& work = totals.work;

@@ -36,9 +36,9 @@ Table kernel_table(const char* title, const Symbols& symbols,
   const Show if_repeated = repeated ? Show::kIfRoom : Show::kData;
   Table table{.title = title};
   table.columns = Columns{{"kernel", "Kernel", Type::kKernel, Show::kGroup},
-                          {"shape", "Shape", Type::kText, Show::kGroup},
-                          {"grid", "Grid", Type::kDims, Show::kData},
-                          {"block", "Block", Type::kDims, Show::kData}} +
+                          later({"shape", "Shape", Type::kText, Show::kGroup}),
+                          later({"grid", "Grid", Type::kDims, Show::kData}),
+                          later({"block", "Block", Type::kDims, Show::kData})} +
                   columns +
                   Columns{{"unit", "Unit", Type::kText, Show::kData},
                           {"launches", "Launches", Type::kCount, if_repeated},
@@ -197,7 +197,7 @@ Table occupancy_report(Reports& reports) {
                           {"shared_bytes", "Shared", Type::kBytes, Show::kIfRoom},
                           {"occupancy_pct", "Occupancy", Type::kPercent},
                           {"blocks_per_sm", "Blocks/SM", Type::kCount, Show::kData},
-                          {"green_context_sms", "Green SMs", Type::kCount, Show::kIfRoom},
+                          later({"green_context_sms", "Green SMs", Type::kCount, Show::kIfRoom}),
                           {"waves", "Waves", Type::kNumber, Show::kIfRoom},
                           {"limiter", "Limited by"}}};
   set_rows(table, analysis::summarize_shapes(reports.selection()),

@@ -39,7 +39,7 @@ Table busy_report(Reports& reports) {
                  Columns{{"busy_ns", "Busy", Type::kDuration},
                          {"span_ns", "Span", Type::kDuration},
                          {"busy_pct", "Share", Type::kPercent},
-                         {"unrecorded_ns", "Not recorded", Type::kDuration, Show::kData},
+                         later({"unrecorded_ns", "Not recorded", Type::kDuration, Show::kData}),
                          {"start_ns", "First work", Type::kTime, Show::kIfRoom}},
       .notes = {"The span runs from the start of a GPU's first work to the end of its last."}};
   const analysis::Summaries& totals = reports.summaries(kKernels | kCopies);
@@ -80,7 +80,7 @@ Table gaps_report(Reports& reports) {
                          {"between_work_ns", "Between work", Type::kDuration},
                          {"cause", "Cause", Type::kText, Show::kData},
                          {"range", "Range", Type::kText, Show::kData},
-                         {"host_state", "State", Type::kText, Show::kData},
+                         later({"host_state", "State", Type::kText, Show::kData}),
                          {"name", "Busy, or idle while the host was"}} +
                  lines->minor_columns(),
       .notes =

@@ -5,9 +5,11 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/summaries.hpp"
 #include "report/reports.hpp"
 #include "report/reports/cells.hpp"
 #include "report/source_text.hpp"
+#include "report/units.hpp"
 
 namespace warpscope::report {
 
@@ -45,6 +47,13 @@ class LineCells {
   bool lacks_source_ = false;
   bool lacks_lines_ = false;
 };
+
+/// For a table of GPU time by stack.
+inline void note_untimed(const analysis::LaunchedWork& all, Table& table) {
+  if (all.untimed == 0) return;
+  table.notes.push_back("GPU time leaves out " + counted(all.untimed, "launch", "launches") +
+                        " that had no valid time, or that measuring slowed down.");
+}
 
 inline Value state_cell(analysis::HostState state) {
   return state == analysis::HostState::kUnknown ? Value() : name_of(state);

@@ -43,7 +43,7 @@ class GpuRows : public RowVisitor {
                    {"bytes_per_s", "Bandwidth", Type::kBandwidth, Show::kIfRoom},
                    {"source", "From", Type::kText, Show::kData},
                    {"destination", "To", Type::kText, Show::kData},
-                   {"copies", "Copies", Type::kCount, Show::kData},
+                   later({"copies", "Copies", Type::kCount, Show::kData}),
                    {"range", "Range", Type::kText, Show::kIfRoom},
                    {"name", "Name", Type::kKernel}};
   }
@@ -146,7 +146,7 @@ class RangeRows : public RowVisitor {
                    {"thread_name", "Thread name", Type::kText, Show::kIfRoom},
                    {"color", "Colour", Type::kId, Show::kData},
                    {"category", "Category", Type::kId, Show::kData},
-                   {"category_name", "Category", Type::kText, Show::kIfRoom},
+                   later({"category_name", "Category", Type::kText, Show::kIfRoom}),
                    {"name", "Name"},
                    {"arguments", "Arguments", Type::kText, Show::kIfRoom}};
   }

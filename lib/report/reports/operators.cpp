@@ -89,6 +89,7 @@ Table operators_report(Reports& reports) {
         "Calls are inferred from the order of launches. `warpscope run --torch` counts PyTorch's, "
         "and adds shapes and rates.");
   }
+  note_untimed(all, table);
   set_rows(table, std::move(summary.operators), [all](const OperatorTotals& totals) {
     return work_cells(totals, all) +
            Row{rate(totals, &Demand::flops), rate(totals, &Demand::bytes)} +
@@ -117,6 +118,7 @@ Table modules_report(Reports& reports) {
       .if_empty = reports.selection().filter().empty()
                       ? "none: PyTorch's modules are recorded by `warpscope run --torch`"
                       : "none: nothing passes the filter"};
+  note_untimed(summary.all, table);
   set_rows(table, std::move(summary.modules), [all = summary.all](const ModuleTotals& totals) {
     const std::string_view name = totals.name, model = split(name, '.')[0];
     return work_cells(totals, all) + Row{totals.own.gpu_ns(),

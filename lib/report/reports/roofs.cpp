@@ -20,11 +20,12 @@ Table roofs_report(Reports& reports) {
                           {"measured", "Measured", Type::kCount, Show::kData},
                           {"shape", "Shape", Type::kText, Show::kData},
                           {"kernel", "Kernel", Type::kKernel}},
-              .notes = {"The roof is the busiest unit. `--report sections` has every counter."},
+              .notes = {"The roof is the busiest unit, over the kernel's own time. `--report "
+                        "sections` has every counter as measured."},
               .if_empty = "none: no launch was measured; record with `warpscope run --set basic`"};
   std::vector<Row> rows;
   for (const analysis::MeasuredShape& use : analysis::measured_shapes(reports.selection())) {
-    const std::optional<metrics::Roof> roof = metrics::nearest_roof(use.counters);
+    const std::optional<metrics::Roof> roof = metrics::nearest_roof(use.counters, use.mean_ns);
     const Shape& shape = reports.symbols().shape(use.shape);
     rows.push_back(Row{ratio(use.time_share, 1, kAsPercent), use.mean_ns} +
                    (roof ? Row{roof->verdict(), roof->unit, roof->pct} : Row{"unknown", {}, {}}) +

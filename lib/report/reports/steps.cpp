@@ -93,7 +93,7 @@ std::string part_text(const analysis::StepPart& part, const analysis::Helpers& h
     const bool nearly_all = part.top_ns > 0.95 * part.ns;
     return "GPU: " + name + (nearly_all ? "" : " " + format_duration(part.top_ns) + ", ...");
   }
-  if (part.idle->state == analysis::HostState::kWaitingForWorkers && helpers.are_known() &&
+  if (part.idle->state == analysis::HostState::kWaitingForWorkers && helpers.are_counted() &&
       helpers.workers.count() != 0) {
     return "waiting for " + counted(helpers.workers.count(), "worker");
   }

@@ -18,6 +18,14 @@ const ACTIVITY_COLORS = [
   [/[Aa]lloc|Free/, 0xb58fd6],
   [/fault/, 0xe0607e],
 ];
+/** @type {[RegExp, number][]} The same for a thread's state. */
+const STATE_COLORS = [
+  [/computing/, 0xbfdcc8],
+  [/core|quota|garbage/, 0xe8c3bd],
+  [/GIL|lock/, 0xf0cfa8],
+  [/file|network|workers/, 0xd6c4e6],
+  [/sleeping/, 0xb7c9e2],
+];
 const OTHER_COLOR = 0xaab2c0;
 
 /** @type {Map<number, {fill: string, ink: string}>} */
@@ -44,8 +52,11 @@ export function eventColors(category, name, argb) {
   let rgb;
   if (argb !== 0) rgb = argb & 0xffffff;
   else if (category === "kernel") rgb = colorByName(KERNEL_COLORS, name);
-  else if (category === "range" || category === "state") rgb = colorByName(RANGE_COLORS, name);
-  else rgb = ACTIVITY_COLORS.find(([pattern]) => pattern.test(name))?.[1] ?? OTHER_COLOR;
+  else if (category === "range") rgb = colorByName(RANGE_COLORS, name);
+  else {
+    const table = category === "state" ? STATE_COLORS : ACTIVITY_COLORS;
+    rgb = table.find(([pattern]) => pattern.test(name))?.[1] ?? OTHER_COLOR;
+  }
   let colors = knownColors.get(rgb);
   if (!colors) {
     const brightness = 0.299 * (rgb >> 16) + 0.587 * ((rgb >> 8) & 255) + 0.114 * (rgb & 255);
