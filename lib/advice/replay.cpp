@@ -120,8 +120,11 @@ class Replay::Run {
         calls_[position] = {real(call.start_ns) - host_lead_, real(call.duration_ns), call.blocks};
     const bool pinned = fix_.pinning && call.pageable;
     const bool freed = removes_wait(call) || (pinned && call.uploads && call.asynchronous);
-    const bool vanishes = captured || (call.cause == IdleCause::kProfiler && !call.blocks) ||
-                          (fix_.no_small_copies && call.copy == CopySize::kSmall) ||
+    // A copy that is packed with others takes the synchronisation after it along.
+    const bool packed = (fix_.no_small_copies && call.copy == CopySize::kSmall) ||
+                        (call.cause == IdleCause::kWaiting && after_packed_copy_);
+    const bool vanishes = captured || packed ||
+                          (call.cause == IdleCause::kProfiler && !call.blocks) ||
                           (fix_.no_allocations && call.cause == IdleCause::kAllocating) ||
                           (fix_.copy_share > 0.99 && call.copy == CopySize::kLarge);
     now.is_cheaper = pinned || freed || vanishes;
@@ -130,6 +133,7 @@ class Replay::Run {
                       : now.is_cheaper ? std::min(now.duration_ns, kQueueingNs)
                                        : std::max(now.duration_ns - call.overhead_ns, 0.0);
     after_freed_copy_ = call.cause == IdleCause::kCopying && (freed || vanishes);
+    after_packed_copy_ = call.cause == IdleCause::kCopying && packed;
   }
 
   void end_call(std::uint32_t position) {
@@ -196,6 +200,7 @@ class Replay::Run {
   double host_lead_ = 0, gpu_lead_ = 0;
   std::int64_t gpu_free_ns_ = 0;
   bool after_freed_copy_ = false;
+  bool after_packed_copy_ = false;
 };
 
 Replay::Replay(const Facts& facts) : facts_(facts), trace_(read_dependencies(facts)) {

@@ -71,7 +71,7 @@ void HostTime::pass(const Stretch& stretch, std::optional<NameId> range, bool be
   for (const auto& [seen, span] : latest_) {
     if (span.start_ns != stretch.start_ns) continue;
     open.sampled_ns[seen] += span.duration_ns;
-    if (!seen.is_main) ++open.helper_samples;
+    if (seen.is_helper) ++open.helper_samples;
   }
   latest_.clear();
 }

@@ -215,7 +215,7 @@ TEST_CASE("values that Python reads one by one get the advice for reading, and n
   const Advised advised(slow.trace);
   CHECK(advised.top().line.value().number == 7);
   CHECK_THAT(advised.top().advice, HasText(".item()"));
-  CHECK(advised.top().predicted_ns.value() == Approx(slow.gpu_ns - fixed.gpu_ns).epsilon(0.25));
+  CHECK(advised.top().predicted_ns.value() == Approx(slow.gpu_ns - fixed.gpu_ns).epsilon(0.1));
 }
 
 TEST_CASE("a faster kernel gains nothing while the host is what the GPU waits for") {
