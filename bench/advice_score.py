@@ -54,7 +54,8 @@ def prepare(source: Path, folder: Path) -> Program:
 
 def score(program: Program, build: Build, folder: Path) -> tuple[bool, list[str]]:
     rule, line = program.fault()
-    saved_ms = program.loop_ms("slow") - program.loop_ms("fixed")
+    # The better of two, since a first run meets cold caches and memory that was never touched.
+    saved_ms = min(program.loop_ms("slow"), program.loop_ms("slow")) - program.loop_ms("fixed")
     first: dict[str, Any] = next(iter(program.findings("slow", build, folder)), {})
     false_rules = [finding["rule"] for finding in program.findings("fixed", build, folder)]
     predicted_ms = (first.get("predicted_ns") or 0) / 1e6

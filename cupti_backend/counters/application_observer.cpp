@@ -158,6 +158,7 @@ class ApplicationObserver final : public CounterObserver {
     if (gpu.over || departs(gpu, gpu.pending.size(), &signature)) return;
     if (gpu.profiler) hardware_.cuda().events.disturb_work(launch.correlation);
     hardware_.awaited().expect(launch.id());
+    if (!hardware_.has_automatic_ranges()) held.alone.emplace(hardware_.cuda().launch_gate);
     if (gpu.profiler) gpu.profiler->before_kernel();
     gpu.signatures.push_back(std::move(signature));
     gpu.pending.emplace_back(launch);

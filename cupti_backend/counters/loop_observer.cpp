@@ -162,6 +162,7 @@ class LoopObserver final : public CounterObserver {
     passes_.before(launch, held);
     held.after = [this, &held, first = std::move(held.after)](bool launched) {
       if (first) first(launched);
+      held.alone.reset();
       held.exclusive = {};
       held.shared = {};
       const std::lock_guard lock(mutex_);

@@ -217,6 +217,7 @@ void RepeatPasses::measure(GpuState& gpu, const Launch& launch, std::size_t inde
   auto status = std::make_shared<Progress::Status>(output_.progress, launch.name);
   status->kernel_runs(fmt::format("pass {} of {}, at launch {} of {}", gpu.passes_done + 1,
                                   gpu.setup->passes(), index + 1, gpu.expected.size()));
+  if (!hardware_.has_automatic_ranges()) held.alone.emplace(hardware_.cuda().launch_gate);
   gpu.profiler->before_kernel();
   held.after = [this, &gpu, range, status](bool launched) {
     gpu.profiler->after_kernel();

@@ -152,6 +152,7 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   // Last, since an observer may itself close the gate.
   const bool gated = submits && ((cuda_.launch_gate.always_needed && api.launches()) ||
                                  recording_observer.occupied() || probe_observer.occupied());
+  if (thread.held != nullptr && thread.held->alone) return;
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }
 

@@ -9,8 +9,9 @@ namespace warpscope::cupti {
 
 /// Keeps launches out while kinds of record are switched. A launch between two kinds of kernel
 /// record would leave none, and before CUDA 13.0 Update 1 any switch can deadlock with another
-/// thread's graph launch. While counters are on, it also keeps copies and allocations out of a
-/// range's start and end, where CUPTI 13.2 has crashed beside them. Safe on any thread.
+/// thread's graph launch. While counters are on, it also keeps out copies and allocations, since
+/// CUPTI 13.2 crashes if another thread sets memory beside a kernel's own range. Safe on any
+/// thread.
 class LaunchGate {
  public:
   /// Closes the gate for as long as it lives, and waits for the launches that are inside. Those
@@ -35,10 +36,15 @@ class LaunchGate {
   /// Otherwise launches need to pass it only while they are observed for counters or samples.
   const bool always_needed;
 
+  /// Waits only a few seconds, since a kernel behind the closed gate may wait for this call.
   void enter() {
     for (++inside_; closers_ != 0; ++inside_) {
       --inside_;
-      while (closers_ != 0) std::this_thread::yield();
+      const Deadline deadline = after(std::chrono::seconds(3));
+      while (closers_ != 0) {
+        if (passed(deadline)) return void(++inside_);
+        std::this_thread::yield();
+      }
     }
   }
   void leave() { --inside_; }

@@ -7,9 +7,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <string_view>
 
+#include "cupti_backend/trace/launch_gate.hpp"
 #include "guest/mutex.hpp"
 
 namespace warpscope::cupti {
@@ -95,6 +97,8 @@ struct HeldCall {
   std::shared_lock<LaunchMutex> graph_order;
   std::unique_lock<LaunchMutex> exclusive;
   std::shared_lock<LaunchMutex> shared;
+  /// Keeps other threads' calls out of a launch's own range. The launch itself passes.
+  std::optional<LaunchGate::Closed> alone;
   std::function<void(bool succeeded)> after;
   /// Set for a graph with no obstacle, with neither lock held, to have its nodes run as plain
   /// launches. The observer then hears of each, before `after` is called.

@@ -78,8 +78,13 @@ class Blame {
       if (const FrameId line = lines_.of(stack); line != 0) by_line[line] += ns;
     }
     if (by_line.empty()) return std::nullopt;
-    const auto [line, ns] =
-        *std::ranges::max_element(by_line, {}, [](const auto& entry) { return entry.second; });
+    // Of lines that nearly tie, such as an upload and its download, each run names the same one.
+    const double most_ns = std::ranges::max_element(by_line, {}, [](const auto& entry) {
+                             return entry.second;
+                           })->second;
+    std::erase_if(by_line, [&](const auto& entry) { return entry.second < 0.95 * most_ns; });
+    const auto [line, ns] = *std::ranges::min_element(
+        by_line, {}, [&](const auto& entry) { return trace_.symbols().frame(entry.first).line; });
     const StackFrame& frame = trace_.symbols().frame(line);
     return UserLine{trace_.symbols().name(frame.file), frame.line,
                     place_text(trace_.symbols(), frame, report::Folders::kLeaveOut),

@@ -115,9 +115,9 @@ class UnlikeVersions(CounterCase):
         super().setUp()
         self.env["FAKE_CUPTI_VERSION"] = "130200"
 
-    def test_no_range_begins_or_ends_during_another_threads_memset(self):
+    def test_another_threads_memset_never_meets_a_kernels_own_range(self):
         self.env["FAKE_SLOW_MEMSET"] = "1"
-        script = "threads:3 { repeat:12 { memset:64 launch:k:1 } }"
+        script = "threads:3 { repeat:12 { memset:64 memset:64 launch:k:1 } }"
         for mode in ("kernel", "loop", "application"):
             with self.subTest(mode):
                 trace = self.trace_of(script, "--metrics", ONE_PASS, "--replay", mode)

@@ -120,6 +120,17 @@ TEST_CASE("a loader without workers is blamed where a batch is fetched, with its
   CHECK_THAT(advised.top().evidence, HasText("spent 75.0% of that at train.py:7."));
 }
 
+TEST_CASE("of two lines with nearly the same part in a fault, the first is named") {
+  const std::int64_t second_bytes = GENERATE(39'000'000, 41'000'000, 60'000'000);
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    machine.at(24).upload(40'000'000, false);
+    machine.at(25).upload(second_bytes, false);
+    machine.at(27).launch("forward", 10 * kMs);
+  }
+  CHECK(Advised(machine.trace).top().line.value().number == (second_bytes < 50'000'000 ? 24 : 25));
+}
+
 TEST_CASE("loading code for what follows the loop is no finding") {
   Machine machine;
   train(machine, {});

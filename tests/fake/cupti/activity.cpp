@@ -176,6 +176,7 @@ void record_work(const Work& work, Profiled profiled) {
                                   work.stream},
         offsetof(CUpti_ActivityGraphTrace2, start), end_of(work));
   } else if (work.kind == Work::Kind::kKernel) {
+    if (setting("FAKE_SLOW_MEMSET") != 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
     add_kernel(work, work.name, profiled);
     if (profiled == Profiled::kInPlace) add_kernel(work, "WaitNs", profiled);
   } else if (work.kind == Work::Kind::kMemset) {

@@ -6,7 +6,7 @@
 //   FAKE_CUPTI_DROPS=N                CUPTI itself drops the first N records
 //   FAKE_FLUSH_BLOCKS=1               a flush waits for the GPU, as it can after a lazy load
 //   FAKE_SLOW_LAUNCH=1                the first launch takes 0.4 s, and any switch loses its record
-//   FAKE_SLOW_MEMSET=1                each takes 5 ms, and a range's start or end then crashes
+//   FAKE_SLOW_MEMSET=1                it and a launch take 5 ms, and it crashes in a range
 //   FAKE_METRICS=a__b.sum,...         further names for the catalogue
 //   FAKE_PM_OVERFLOW=1                the first decode of samples overflows
 //   FAKE_LACKS_KIND=N                 that kind of record cannot be enabled

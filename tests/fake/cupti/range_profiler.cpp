@@ -65,6 +65,10 @@ Profiled count_work(const Work& work) {
   const bool replays = profiler.config->replayMode == CUPTI_KernelReplay;
   const double value = (kernels_are_instrumented() && !replays ? 13.0 : 8.0) * work.blocks;
   if (profiler.config->range == CUPTI_UserRange) {
+    if (profiler.range_open && work.kind == Work::Kind::kMemset &&
+        setting("FAKE_SLOW_MEMSET") != 0) {
+      crash("memory was set inside a kernel's own range");
+    }
     if (profiler.range_open && is_kernel) {
       profiler.ranges.back() += value;
       profiler.touched_pinned = work.touched_pinned;
