@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace warpscope {
 
@@ -26,6 +27,8 @@ class Symbols {
   FrameId intern(const StackFrame& frame);
   StackId intern(const StackNode& node);
   ArgumentsId intern(const ArgumentNode& node);
+  /// Appends each one's id. Among many shapes, this is quicker than a call for each.
+  void intern(const std::vector<Shape>& shapes, std::vector<ShapeId>& ids);
 
   /// Any bytes: not necessarily UTF-8, nor safe to print.
   const std::string& name(NameId id) const;

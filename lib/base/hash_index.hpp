@@ -22,7 +22,12 @@ class HashIndex {
     return number == kEmpty ? std::nullopt : std::optional(number);
   }
 
-  /// The same, but if there is none, `add()` makes the entry and returns its number.
+  /// Starts to load what a search for this hash will read.
+  void prefetch(std::uint32_t hash) const {
+    if (!slots_.empty()) __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]);
+  }
+
+  /// As find(), but if there is none, `add()` makes the entry and returns its number.
   template <class Matches, class Add>
   std::uint32_t find_or_add(std::uint32_t hash, const Matches& matches, const Add& add) {
     if (2 * size_ >= slots_.size()) grow();

@@ -1,9 +1,11 @@
 #include <warpscope/symbols.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <deque>
 #include <optional>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -14,6 +16,9 @@ namespace warpscope {
 namespace {
 
 constexpr int kRecentBits = 9;
+constexpr std::size_t kPrefetched = 32;
+/// Fewer stay in the processor's cache.
+constexpr std::size_t kShapesWorthPrefetching = 4096;
 
 std::string_view bytes_of(const std::string& text) { return text; }
 
@@ -21,6 +26,10 @@ template <class Plain>
 std::string_view bytes_of(const Plain& value) {
   static_assert(std::has_unique_object_representations_v<Plain>);
   return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::uint32_t hash_of(std::string_view key) {
+  return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
 }
 
 template <class Value>
@@ -33,8 +42,7 @@ class InternTable {
     // A further pass over a trace meets its symbols in the same order.
     if (next_ < values.size() && bytes_of(values[next_]) == key) return next_++;
     const std::uint32_t id = index_.find_or_add(
-        static_cast<std::uint32_t>(std::hash<std::string_view>()(key)),
-        [&](std::uint32_t known) { return bytes_of(values[known]) == key; },
+        hash_of(key), [&](std::uint32_t known) { return bytes_of(values[known]) == key; },
         [&] {
           values.emplace_back(source);
           return static_cast<std::uint32_t>(values.size() - 1);
@@ -44,6 +52,21 @@ class InternTable {
   }
 
   std::uint32_t intern(const Value& value) { return intern(bytes_of(value), value); }
+
+  /// A search in a large table waits twice for memory. This starts those loads for several at once.
+  void prefetch(std::span<const Value> coming) const {
+    std::array<std::uint32_t, kPrefetched> hashes{};
+    for (std::size_t i = 0; i < coming.size(); ++i) {
+      index_.prefetch(hashes.at(i) = hash_of(bytes_of(coming[i])));
+    }
+    for (const std::uint32_t hash : std::span(hashes).first(coming.size())) {
+      if (const auto id = index_.find(hash, [](std::uint32_t) { return true; })) {
+        const std::string_view bytes = bytes_of(values[*id]);
+        __builtin_prefetch(&bytes.front());
+        __builtin_prefetch(&bytes.back());
+      }
+    }
+  }
 
  private:
   HashIndex index_;
@@ -105,6 +128,16 @@ ShapeId Symbols::intern(const Shape& shape) {
     recent.shape = &tables_->shapes.values[recent.id];
   }
   return recent.id;
+}
+
+void Symbols::intern(const std::vector<Shape>& shapes, std::vector<ShapeId>& ids) {
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    if (i % kPrefetched == 0 && shape_count() >= kShapesWorthPrefetching) {
+      tables_->shapes.prefetch(
+          std::span(shapes).subspan(i, std::min(kPrefetched, shapes.size() - i)));
+    }
+    ids.push_back(intern(shapes[i]));
+  }
 }
 
 const std::string& Symbols::name(NameId id) const { return tables_->names.values[id]; }

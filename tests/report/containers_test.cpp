@@ -1,4 +1,6 @@
 // The map and the sort that the analyses use for millions of names.
+#include <warpscope/symbols.hpp>
+
 #include <map>
 #include <random>
 
@@ -58,4 +60,15 @@ TEST_CASE("sorting by key gives the order of a stable sort") {
   std::ranges::stable_sort(expected, std::greater(), key);
   sort_by_key(entries, std::greater(), key);
   CHECK(entries == expected);
+}
+
+TEST_CASE("many shapes that are interned at once get the ids that they would get one by one") {
+  std::minstd_rand random(1);
+  std::vector<Shape> shapes(30'001);
+  for (Shape& shape : shapes) shape.grid_x = random() % 10'000;
+  Symbols singly, together;
+  std::vector<ShapeId> expected, ids;
+  for (const Shape& shape : shapes) expected.push_back(singly.intern(shape));
+  together.intern(shapes, ids);
+  CHECK(ids == expected);
 }

@@ -114,6 +114,7 @@ struct BatchDecoder::State {
     decode(PackedTable(tables[table.kField], kMaxRows), rows);
     std::vector<std::uint32_t>& interned = ids.of(table.kIds);
     interned.assign(table.kFirstId, 0);
+    if constexpr (std::is_same_v<Row, Shape>) return symbols.intern(rows, interned);
     for (Row& row : rows) {
       records::for_each_column<Row>([&]<class Column>(Column) {
         if constexpr (Column::kCoding == Coding::kEarlier) {
