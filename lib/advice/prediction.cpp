@@ -27,6 +27,7 @@ bool is_cured_by_graphs(const Candidate& pauses, const Candidate& largest, const
 }  // namespace
 
 std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& facts) {
+  if (std::ranges::all_of(candidates, &Candidate::is_latent)) return {};
   std::vector<Candidate*> replayed;
   for (Candidate& candidate : candidates) {
     if (candidate.fix && candidate.finding.saving_ns) replayed.push_back(&candidate);
