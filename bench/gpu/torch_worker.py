@@ -154,7 +154,7 @@ def main() -> None:
         elif name == "decode":
             reply = json.dumps({"ns": time_ns(partial(decode_tokens, int(count))) / int(count)})
         else:
-            action = partial(decode_tokens, 1) if name == "stream" else step
+            action = (lambda: decode_tokens(1)) if name == "stream" else step
             each = [time_ns(action) for _ in range(int(count))]
             reply = json.dumps({"ns": sum(each) / len(each), "each": each})
         print(reply, file=replies)

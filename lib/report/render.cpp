@@ -124,6 +124,7 @@ bool write_csv(const Table& table, std::ostream& out, std::size_t limit) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) { return table.columns[i].is_later; });
   std::vector<std::string> fields;
+  fields.reserve(order.size());
   for (const std::size_t i : order) fields.push_back(csv_field(table.columns[i].key));
   out << join(fields, ",") << '\n';
   return take_rows(table, limit, [&](const Row& row) {
