@@ -64,6 +64,7 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
                            [](auto* one) { return one->finding.predicted_ns; });
 
   std::set<const Candidate*> pointless;
+  std::optional<double> all_ns;  // replayed for the first finding that needs it
   for (Candidate* one : replayed) {
     Finding& finding = one->finding;
     double least_ns = std::min(kLeastOfItsBound * static_cast<double>(*finding.saving_ns),
@@ -79,7 +80,8 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
     // It may be hidden by the largest of the others, or only by all of them together.
     const Candidate* largest = replayed[one == replayed[0] && replayed.size() > 1 ? 1 : 0];
     const double others_ns = replay->gain_of(others).run_ns;
-    double later_ns = replay->gain_of(all).run_ns - others_ns;
+    if (!all_ns) all_ns = replay->gain_of(all).run_ns;
+    double later_ns = *all_ns - others_ns;
     if (one->is_latent) {
       least_ns = kLeastOfWhatRemains * (facts.timeline.span_ns - others_ns);
     } else {

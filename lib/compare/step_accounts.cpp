@@ -38,7 +38,6 @@ void add_steps(const analysis::Selection& selection, RunProfile& run) {
   run.step_busy_ns = loop->mean_busy_ns();
 
   const Symbols& symbols = selection.symbols();
-  const double steps = run.steps;
   const auto add = [&](Account::Kind kind, std::string_view name, double ns, double launches) {
     if (name.empty()) return;
     Spending& spending = run.accounts[{kind, std::string(name)}];
@@ -58,8 +57,8 @@ void add_steps(const analysis::Selection& selection, RunProfile& run) {
   }
   analysis::WorkOperators operators(symbols);
   for (const auto& entry : total_by_stack(steady_part(selection, *loop), kKernels | kCopies).work) {
-    const double ns = static_cast<double>(entry.work.gpu_ns().value_or(0)) / steps;
-    const double launches = static_cast<double>(entry.work.kernels + entry.work.copies) / steps;
+    const double ns = static_cast<double>(entry.work.gpu_ns().value_or(0)) / run.steps;
+    const double launches = static_cast<double>(entry.work.kernels + entry.work.copies) / run.steps;
     add(Account::kKernel, entry.name, ns, launches);
     add(Account::kOperator, analysis::OperatorText(operators.of_stack(entry.stack).text).name, ns,
         launches);

@@ -51,8 +51,8 @@ class LineCells {
 /// For a table of GPU time by stack.
 inline void note_untimed(const analysis::LaunchedWork& all, Table& table) {
   if (all.untimed == 0) return;
-  table.notes.push_back("GPU time leaves out " + counted(all.untimed, "launch", "launches") +
-                        " that had no valid time, or that measuring slowed down.");
+  table.notes.push_back(
+      untimed_note("GPU time leaves out", counted(all.untimed, "launch", "launches")));
 }
 
 inline Value state_cell(analysis::HostState state) {

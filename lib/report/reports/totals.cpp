@@ -35,8 +35,7 @@ Table totals_table(const char* title, const Entries& entries, Show share, const 
            cells(entry);
   });
   if (timed < calls) {
-    table.notes.push_back("Times leave out " + counted(calls - timed, "call") +
-                          " that had no valid time, or that measuring slowed down.");
+    table.notes.push_back(untimed_note("Times leave out", counted(calls - timed, "call")));
   }
   return table;
 }
