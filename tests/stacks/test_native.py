@@ -37,6 +37,15 @@ class Lines(NativeCase):
                 self.assertEqual(self.lines(trace), EXPECTED)
                 self.assertEqual(self.info(trace)["warnings"], [])
 
+    def test_stacks_of_the_same_depth_are_not_taken_for_each_other(self):
+        for level in ("-O0", "-O2"):
+            with self.subTest(level):
+                trace = self.record(self.compile("g++", PROGRAMS / "same_depth.cpp", level, "-g"))
+                stacks = kernel_stacks(self, trace)
+                self.assertEqual(len(stacks), 18)
+                for name, frames in stacks:
+                    self.assertEqual((frames[2].function, frames[2].line), ("main", int(name)))
+
     def test_an_inlined_function_is_a_frame_of_its_own_under_the_line_that_called_it(self):
         stacks = kernel_stacks(self, self.record(self.compile("g++", LINES, "-O2", "-g")))
         text = LINES.read_text().splitlines()

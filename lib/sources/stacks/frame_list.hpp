@@ -35,6 +35,10 @@ class FrameList {
   void drop_outermost(std::size_t count) { size_ -= std::min(size_, count); }
   bool full() const { return size_ == kCapacity; }
   void add(PlacedFrame frame) { frames_[size_++] = frame; }
+  void assign(std::span<const PlacedFrame> frames) {
+    std::ranges::copy(frames, frames_.begin());
+    size_ = frames.size();
+  }
   std::span<PlacedFrame> frames() { return {frames_.data(), size_}; }
   std::vector<FrameHandle> handles() const {
     std::vector<FrameHandle> all(size_);

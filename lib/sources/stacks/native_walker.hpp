@@ -5,6 +5,7 @@
 #include "sources/stacks/address_cache.hpp"
 #include "sources/stacks/frame_list.hpp"
 #include "sources/stacks/loaded_code.hpp"
+#include "sources/stacks/past_walks.hpp"
 
 namespace warpscope::stacks {
 
@@ -24,8 +25,8 @@ class NativeWalker {
   /// From here up, or empty if this is not the thread's own stack, as in a coroutine.
   [[gnu::noinline]] StackBounds stack_in_use() const;
 
-  /// Adds the frames, each at the address just above it. Those of the profiler are left out, and
-  /// so are Python's own if `python_is_read`.
+  /// Fills the empty `out` with the frames, each at the address just above it. Those of the
+  /// profiler are left out, and so are Python's own if `python_is_read`.
   [[gnu::noinline, gnu::hot]] WalkEnd walk(FrameList& out, bool python_is_read);
 
   /// The same for another thread of this process. `read` gives a word of its stack, or 0.
@@ -37,11 +38,16 @@ class NativeWalker {
 
  private:
   const CodePlace& place_of(std::uintptr_t address);
+  void forget_unloaded_code();
+  /// rbp is in the word at `rbp_address`, unless that is 0.
   template <class Read>
-  WalkEnd follow(Registers at, const Read& read, FrameList& out, bool python_is_read);
+  WalkEnd follow(Registers at, std::uintptr_t rbp_address, const Read& read, FrameList& out,
+                 bool python_is_read);
 
   StackBounds whole_stack_;
   AddressCache<CodePlace> places_;
+  PastWalks past_;
+  std::vector<StackWord> words_;
   std::uint64_t unloads_ = 0;
   bool met_python_ = false;
 };
