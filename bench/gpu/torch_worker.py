@@ -33,8 +33,8 @@ def make_training_step() -> Callable[[], None]:
 
 
 @cache
-def make_decode_step() -> Callable[[], None]:
-    """One token of an 8-layer Llama, as one graph."""
+def make_decode_step(in_graph: bool = True) -> Callable[[], None]:
+    """One token of an 8-layer Llama."""
     import transformers  # Here, because only this workload needs it.
 
     config = transformers.LlamaConfig(
@@ -60,17 +60,20 @@ def make_decode_step() -> Callable[[], None]:
         decode()
     torch.cuda.synchronize()
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        decode()
+    if in_graph:
+        with torch.cuda.graph(graph):
+            decode()
 
-    replays = itertools.count(1)
+    tokens = itertools.count(1)
 
-    # The graph uses the tensors that `decode` holds, so they must not be freed.
-    def step(_in_use: object = decode) -> None:
-        # Each replay takes one more of the cache's places.
-        if next(replays) % 500 == 0:
+    def step() -> None:
+        # Each token takes one more of the cache's places.
+        if next(tokens) % 500 == 0:
             past.reset()
-        graph.replay()
+        if in_graph:
+            graph.replay()
+        else:
+            decode()
 
     return step
 

@@ -1,12 +1,12 @@
 """Counters for a whole model from its own loop, against kernel replay."""
 
-import importlib.util
 import json
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
+from contenders import installed
 from results import Results
 from suites import Plan
 from worker import BenchError, output_of
@@ -56,8 +56,8 @@ def run_loop(plan: Plan, results: Results, loop: str) -> None:
 
 
 def run(plan: Plan, results: Results) -> None:
-    if importlib.util.find_spec("torch") is None:
-        results.skipped.append("loops: PyTorch is not installed")
+    if not installed("torch") or not installed("transformers"):
+        results.skipped.append("loops: they need PyTorch and transformers")
         return
     for loop in "graph", "eager", "training":
         run_loop(plan, results, loop)
