@@ -30,7 +30,6 @@ std::string place_text(const Symbols& symbols, const StackFrame& frame, Folders 
 
 std::string short_function(const Symbols& symbols, const StackFrame& frame, std::size_t width) {
   const std::string& name = analysis::function_name(symbols, frame);
-  if (name == "operator()") return name;  // a lambda's, whose brackets are no signature
   return frame.kind == FrameKind::kNative ? short_name(without_ending(name, " const"), width)
                                           : elide(printable(name), width);
 }

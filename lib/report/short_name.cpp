@@ -90,7 +90,8 @@ std::string leading_arguments(std::string_view name, std::size_t width) {
 
 std::string_view without_signature(std::string_view demangled) {
   std::string_view name = demangled;
-  if (!name.ends_with(')')) return name;
+  // The brackets of a lambda's "operator()" are no signature.
+  if (!name.ends_with(')') || name.ends_with("operator()")) return name;
   const std::size_t parameters = last_group_start(name);
   // A demangler puts no space there, so "graph (3 nodes)" is not a signature.
   if (parameters == std::string_view::npos || parameters == 0 || name[parameters - 1] == ' ') {
