@@ -36,7 +36,7 @@ std::string bare_kernel_name(const std::string& mangled) {
 Progress::Status::Status(Progress& progress, const char* kernel) : progress_(progress) {
   const std::lock_guard lock(progress.mutex_);
   held_ = progress.held_.insert(progress.held_.end(), {kernel, "", after({})});
-  if (progress.next_line_ == Deadline::max()) progress.next_line_ = after(kFirstLine);
+  if (progress.next_line_ == kNoDeadline) progress.next_line_ = after(kFirstLine);
 }
 
 Progress::Status::~Status() {

@@ -62,7 +62,7 @@ class Progress {
   std::uint64_t shown_measured_ = 0;
   unsigned passes_ = 0;
   std::string last_blocked_;
-  Deadline next_line_ = Deadline::max();
+  Deadline next_line_ = kNoDeadline;
   bool line_is_shown_ = false;
   Worker thread_;
 };

@@ -37,7 +37,7 @@ class MetricSampler final : public LaunchObserver {
       close();
       finished_ = true;
     });
-    thread_.stop(Deadline::max());
+    thread_.stop(kNoDeadline);
   }
   void give_up(const char* reason) override {
     run([&] { throw Failure(reason); });

@@ -120,7 +120,7 @@ Worker::Worker(const char* name, Period period, std::function<void()> tick)
   pthread_getcpuclockid(thread_.native_handle(), &shared_->processor_clock);
 }
 
-Worker::~Worker() { stop(Deadline::max()); }
+Worker::~Worker() { stop(kNoDeadline); }
 
 void Worker::wake() {
   const std::lock_guard lock(shared_->mutex);

@@ -32,7 +32,7 @@ class Worker {
   void wake();
   /// Runs `task` on the thread and waits for it. After false, the task may still run later, so it
   /// must own what it uses.
-  bool call(std::function<void()> task, Deadline deadline = Deadline::max());
+  bool call(std::function<void()> task, Deadline deadline = kNoDeadline);
   /// As call(), but it waits for as long as the thread works. It gives up once the thread has been
   /// blocked for `patience`, and after that at once, until the thread has moved again.
   bool call_unless_blocked(std::function<void()> task, std::chrono::nanoseconds patience);

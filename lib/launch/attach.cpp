@@ -170,7 +170,7 @@ class Attachment {
   bool goes_on(const SignalRelay& signals) {
     const std::optional<siginfo_t> signal = signals.next({});
     const bool interrupted = signal && asks_to_end(signal->si_signo);
-    if (interrupted || passed(end().value_or(Deadline::max()))) {
+    if (interrupted || passed(end().value_or(kNoDeadline))) {
       // Each keeps its own time too, unless its own defaults make it wait for a capture.
       for (const Connection& connection : collection_.connections) {
         if (interrupted || connection.has_started()) connection.ask_to_stop();

@@ -43,5 +43,12 @@ TEST_CASE("a call waits for a worker that is busy, but not for one that is block
   CHECK(worker.call_unless_blocked([] {}, 1h));
 }
 
+TEST_CASE("a wait with no deadline can be put on the system clock, as it is for an old glibc") {
+  const std::chrono::nanoseconds remaining = kNoDeadline - std::chrono::steady_clock::now();
+  const auto room = std::chrono::system_clock::time_point::max() - std::chrono::system_clock::now();
+  CHECK(remaining > std::chrono::years(50));
+  CHECK(remaining < room);
+}
+
 }  // namespace
 }  // namespace warpscope

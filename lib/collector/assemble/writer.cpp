@@ -253,7 +253,7 @@ bool Writer::finish() {
     publish_failure();
     finished_ = true;
   });
-  if (done) return thread_->stop(Deadline::max());
+  if (done) return thread_->stop(kNoDeadline);
   left_behind_ = true;
   thread_->retire();
   log(LogLevel::kWarning, stall_text(path()) + ". The trace is cut short");

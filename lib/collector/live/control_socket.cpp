@@ -90,7 +90,7 @@ void ControlSocket::serve(std::chrono::milliseconds patience) {
     const bool goes_on = client->socket.still_ours() &&
                          (seen->revents & (POLLHUP | POLLERR)) == 0 &&
                          ((seen->revents & POLLIN) == 0 || receive(*client)) && send(*client) &&
-                         !passed(client->deadline.value_or(Deadline::max()));
+                         !passed(client->deadline.value_or(kNoDeadline));
     if (goes_on) {
       ++client;
       continue;

@@ -45,7 +45,7 @@ constexpr auto kLaunchPatience = 2s;
 constexpr auto kEndPatience = 60s;
 
 template <class Condition>
-bool wait_until(Condition holds, Deadline deadline = Deadline::max()) {
+bool wait_until(Condition holds, Deadline deadline = kNoDeadline) {
   while (!holds() && !passed(deadline)) std::this_thread::sleep_for(10ms);
   return holds();
 }
