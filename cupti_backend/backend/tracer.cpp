@@ -20,7 +20,7 @@ constexpr auto kSnapshotFlushPeriod = 10ms;
 }  // namespace
 
 Tracer::Tracer(Cuda& cuda, Lifecycle& lifecycle)
-    : buffers(cuda), callbacks(cuda, apis_, buffers.decoder, lifecycle), cuda_(cuda) {}
+    : buffers(cuda), callbacks(cuda, buffers.decoder, lifecycle), cuda_(cuda) {}
 
 /// CUPTI's first start waits for the GPU, whose work may be waiting for the caller. So another
 /// thread starts it. Asking first whether the GPU is idle would break a stream capture under way.
@@ -37,7 +37,7 @@ bool Tracer::may_subscribe() {
       cuda_.cupti.GetDeviceId(context, &ignored);
       cupti_is_ready_ = true;
     };
-    if (starter_->call(start, after(kAttachPatience))) return starter_->stop(Deadline::max());
+    if (starter_->call(start, after(kAttachPatience))) return starter_->stop(kNoDeadline);
     starter_->call([this] { subscribe_late(); }, after({}));
     starter_->retire();
   }
@@ -70,12 +70,12 @@ void Tracer::apply() {
   }
   if (!subscription_) {
     if (!may_subscribe()) return;
-    if (apis_.driver.empty()) {
-      apis_.runtime = load_api_table(cuda_.cupti, CUPTI_CB_DOMAIN_RUNTIME_API);
-      apis_.driver = load_api_table(cuda_.cupti, CUPTI_CB_DOMAIN_DRIVER_API);
+    if (callbacks.apis.driver.empty()) {
+      callbacks.apis.runtime = load_api_table(cuda_.cupti, CUPTI_CB_DOMAIN_RUNTIME_API);
+      callbacks.apis.driver = load_api_table(cuda_.cupti, CUPTI_CB_DOMAIN_DRIVER_API);
     }
     callbacks.graphs.forget(nullptr);  // they may have changed since the last subscription
-    subscription_.emplace(cuda_, apis_, buffers, Callbacks::dispatch, &callbacks,
+    subscription_.emplace(cuda_, callbacks.apis, buffers, Callbacks::dispatch, &callbacks,
                           cuda_is_starting_);
     subscription_->place_timestamps(selection_.device_timestamps);
   }

@@ -61,7 +61,6 @@ class Tracer {
   void flush(bool forced);
 
   Cuda& cuda_;
-  ApiTables apis_;
   std::atomic<bool> periodic_{false};
   std::atomic<bool> cupti_is_ready_{false};
   std::atomic<bool> driver_ready_{false};

@@ -82,27 +82,31 @@ void Callbacks::enter(const Call& call) {
     const WithStack with_stack{api.listed_from == ApiLevel::kWork &&
                                level.load(std::memory_order_relaxed) != ApiLevel::kNone};
     const CallStart start = api.submits()
-                                ? cuda_.events.submit(data.correlationId, submission_of(api.role))
-                                : cuda_.events.begin_call(with_stack);
+                                ? events_.submit(data.correlationId, submission_of(api.role))
+                                : events_.begin_call(with_stack);
     thread.flags = 0;
     thread.submissions += api.submits() ? 1 : 0;
     call.open() = {start, data.correlationId, id, api.submits()};
-    if (with_stack == WithStack::kYes && announces.load(std::memory_order_relaxed)) {
-      cuda_.events.enter_call({api.name.c_str(), start, data.correlationId, driver});
+    if (announces.load(std::memory_order_relaxed) && with_stack == WithStack::kYes) [[unlikely]] {
+      events_.enter_call({api.name.c_str(), start, data.correlationId, driver});
     }
   }
   if (api.always_watched()) before_control(call);
   if (!driver) return;
-  if (followed && api.role == ApiRole::kLaunchGraph) {
+  if (followed && (whole_graphs || announces || decoder_.names.needed())) name_work(call);
+  if (observers_ != 0) hold_call(call);
+  if (api.role == ApiRole::kAllocate) [[unlikely]]
+    imported_pools_.before(api.name, data.functionParams);
+}
+
+void Callbacks::name_work(const Call& call) {
+  const CUpti_CallbackData& data = call.data;
+  if (call.api.role == ApiRole::kLaunchGraph) {
     if (whole_graphs) note_graph_launch(data);
-  } else if (followed && api.launches()) {
-    if (decoder_.names.needed()) [[unlikely]]
-      decoder_.names.launched(data.correlationId, data.symbolName);
-    if (announces.load(std::memory_order_relaxed))
-      cuda_.events.name_launch(data.correlationId, data.symbolName);
+  } else if (call.api.launches()) {
+    if (decoder_.names.needed()) decoder_.names.launched(data.correlationId, data.symbolName);
+    if (announces) events_.name_launch(data.correlationId, data.symbolName);
   }
-  if (recording_observer.occupied() || probe_observer.occupied()) hold_call(call);
-  if (api.role == ApiRole::kAllocate) imported_pools_.before(api.name, data.functionParams);
 }
 
 void Callbacks::leave(const Call& call) {
@@ -110,7 +114,8 @@ void Callbacks::leave(const Call& call) {
   const std::uint32_t result = api.returns_status && data.functionReturnValue != nullptr
                                    ? *static_cast<std::uint32_t*>(data.functionReturnValue)
                                    : 0;
-  if (driver && api.concerns_memory()) imported_pools_.after(api.name);
+  if (driver && api.concerns_memory()) [[unlikely]]
+    imported_pools_.after(api.name);
   if (thread.held != nullptr && driver && thread.held->callback == id) release_call(result == 0);
   if (api.always_watched()) after_control(call, result);
 
@@ -120,15 +125,15 @@ void Callbacks::leave(const Call& call) {
   const bool listed = level.load(std::memory_order_relaxed) >= api.listed_from;
   const std::uint16_t flags = driver ? thread.flags | CallRecord::kDriver : thread.flags;
   if (listed || open.submitted) {
-    cuda_.events.finish_call({listed ? api.name.c_str() : nullptr, open.start, data.correlationId,
-                              result, flags, open.submitted});
+    events_.finish_call({listed ? api.name.c_str() : nullptr, open.start, data.correlationId,
+                         result, flags, open.submitted});
   }
   if (thread.runs_exit_handlers && open.submitted) [[unlikely]]
     lifecycle_.after_late_call();
 }
 
 void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
-  const std::vector<ApiInfo>& table = driver ? apis_.driver : apis_.runtime;
+  const std::vector<ApiInfo>& table = driver ? apis.driver : apis.runtime;
   ThreadCalls& thread = look_up_thread_calls();
   if (id >= table.size()) return;
   const ApiInfo& api = table[id];
@@ -139,9 +144,11 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
     return;
   }
   const Call call{thread, api, data, id, driver};
-  const bool submits = driver && api.submits();
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (submits && std::exchange(thread.inside_gate, false)) cuda_.launch_gate.leave();
+    if (thread.inside_gate && driver && api.submits()) [[unlikely]] {
+      thread.inside_gate = false;
+      cuda_.launch_gate.leave();
+    }
     return leave(call);
   }
   if (!exiting.load(std::memory_order_relaxed) || thread.runs_exit_handlers) {
@@ -150,8 +157,10 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
     note_late_work();
   }
   // Last, since an observer may itself close the gate.
-  const bool gated = submits && ((cuda_.launch_gate.always_needed && api.launches()) ||
-                                 recording_observer.occupied() || probe_observer.occupied());
+  if (!gates_launches_ && observers_ == 0) [[likely]]
+    return;
+  const bool gated =
+      driver && api.submits() && (observers_ != 0 || (gates_launches_ && api.launches()));
   if (thread.held != nullptr && thread.held->alone) return;
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }
@@ -161,7 +170,7 @@ void Callbacks::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_Callback
   auto& callbacks = *static_cast<Callbacks*>(self);
   if (data == nullptr) return;
   try {
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) [[likely]] {
       callbacks.on_api(domain == CUPTI_CB_DOMAIN_DRIVER_API, id,
                        *static_cast<const CUpti_CallbackData*>(data));
     } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {

@@ -27,10 +27,14 @@ class Lifecycle {
 };
 
 /// Turns CUPTI's callbacks into events, on the program's threads. Never destroyed.
-class Callbacks {
+class alignas(64) Callbacks {
  public:
-  Callbacks(Cuda& cuda, const ApiTables& apis, ActivityDecoder& decoder, Lifecycle& lifecycle)
-      : graphs(cuda), cuda_(cuda), apis_(apis), decoder_(decoder), lifecycle_(lifecycle) {}
+  Callbacks(Cuda& cuda, ActivityDecoder& decoder, Lifecycle& lifecycle)
+      : gates_launches_(cuda.launch_gate.always_needed),
+        events_(cuda.events),
+        decoder_(decoder),
+        cuda_(cuda),
+        lifecycle_(lifecycle) {}
 
   /// For CUPTI, with this object as the user data.
   [[gnu::hot]] static void dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -39,6 +43,11 @@ class Callbacks {
   /// Whether no thread but this one has been seen in a CUDA call, so that none is in one now.
   bool only_this_thread_calls() const;
 
+  // The driver's code empties the caches between two callbacks, so what each of them reads comes
+  // first and shares one cache line.
+
+  /// Filled before the first subscription.
+  ApiTables apis;
   /// Without it, only the calls that matter while paused are followed.
   std::atomic<bool> tracing{false};
   std::atomic<ApiLevel> level{ApiLevel::kNone};
@@ -49,9 +58,18 @@ class Callbacks {
   std::atomic<bool> recording_active{false};
   /// From now on only the thread that runs the exit handlers is followed.
   std::atomic<bool> exiting{false};
-  ObserverSlot recording_observer;
-  ObserverSlot probe_observer;
-  ExecutableGraphs graphs;
+
+ private:
+  std::atomic<std::uint8_t> observers_{0};
+  const bool gates_launches_;
+  EventSink& events_;
+  ActivityDecoder& decoder_;
+  Cuda& cuda_;
+
+ public:
+  ObserverSlot recording_observer{observers_};
+  ObserverSlot probe_observer{observers_};
+  ExecutableGraphs graphs{cuda_};
 
  private:
   /// One callback's view of a CUDA call.
@@ -73,6 +91,7 @@ class Callbacks {
   [[gnu::always_inline]] inline void leave(const Call& call);
 
   [[gnu::cold]] void note_late_work();
+  [[gnu::cold]] void name_work(const Call& call);
   [[gnu::cold]] void before_control(const Call& call);
   [[gnu::cold]] void after_control(const Call& call, std::uint32_t result);
   [[gnu::cold]] void note_graph_launch(const CUpti_CallbackData& data);
@@ -91,9 +110,6 @@ class Callbacks {
     probe_observer.tell(arguments...);
   }
 
-  Cuda& cuda_;
-  const ApiTables& apis_;
-  ActivityDecoder& decoder_;
   Lifecycle& lifecycle_;
   ImportedPools imported_pools_{cuda_};
   LaunchMutex graph_order_;

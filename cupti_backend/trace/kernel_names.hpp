@@ -41,8 +41,9 @@ class KernelNames {
   const char* keep(const char* name);
   void add(std::uint64_t node, NodeKernel kernel);
 
-  std::atomic<bool> needed_{false};
-  mutable Mutex mutex_;
+  /// Each launch reads it, so it keeps away from what the decoding thread writes.
+  alignas(64) std::atomic<bool> needed_{false};
+  alignas(64) mutable Mutex mutex_;
   std::unordered_set<std::string> names_;
   /// Spares hashing a long name. An address keeps its text until the next unload.
   std::unordered_map<const char*, const char*> by_address_;

@@ -13,6 +13,9 @@ namespace warpscope::cupti {
 /// Holds an observer, or none, and takes it out of service when it fails. Safe on any thread.
 class ObserverSlot {
  public:
+  /// `occupied_slots` counts this slot while it has an observer.
+  explicit ObserverSlot(std::atomic<std::uint8_t>& occupied_slots) : slots_(occupied_slots) {}
+
   bool occupied() const { return occupied_.load(std::memory_order_acquire); }
 
   std::shared_ptr<LaunchObserver> get() const {
@@ -23,7 +26,7 @@ class ObserverSlot {
 
   std::shared_ptr<LaunchObserver> exchange(std::shared_ptr<LaunchObserver> observer) {
     const std::lock_guard lock(mutex_);
-    occupied_ = observer != nullptr;
+    set_occupied(observer != nullptr);
     return std::exchange(observer_, std::move(observer));
   }
 
@@ -42,12 +45,17 @@ class ObserverSlot {
       const std::lock_guard lock(mutex_);
       if (observer_ != failed) return;
       observer_ = nullptr;
-      occupied_ = false;
+      set_occupied(false);
     }
     failed->give_up(reason);
   }
 
  private:
+  void set_occupied(bool now) {
+    if (occupied_.exchange(now) != now) now ? ++slots_ : --slots_;
+  }
+
+  std::atomic<std::uint8_t>& slots_;
   mutable Mutex mutex_;
   std::shared_ptr<LaunchObserver> observer_;
   std::atomic<bool> occupied_{false};
