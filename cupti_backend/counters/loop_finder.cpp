@@ -8,8 +8,6 @@ namespace {
 
 constexpr std::size_t kMostCandidates = 64;
 constexpr std::size_t kMostEndedLoops = 10'000;
-/// A loop is proposed by a run of 1, 2, 4 or up to this many kernels that occurs once in a repeat.
-constexpr std::size_t kLongestContext = 64;
 
 std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
   return std::rotl((hash ^ value) * 0x9e3779b97f4a7c15, 29);
@@ -46,10 +44,13 @@ void LoopFinder::follow_candidates() {
 }
 
 void LoopFinder::propose_candidates() {
-  std::uint64_t hash = 0;
-  for (std::size_t size = 1; size <= std::min(kLongestContext, history_.size()); ++size) {
-    hash = mixed(hash, back(size - 1).kernel);
-    if (!std::has_single_bit(size)) continue;
+  std::uint64_t hash = mixed(0, back(0).kernel);
+  for (std::size_t level = 0, size = 1; size <= std::min(kLongestContext, history_.size());
+       ++level, size *= 2) {
+    // A run is made of two that are half as long.
+    if (level != 0)
+      hash = mixed(mixed(level, hash), contexts_[(count_ - size / 2) % kLongestContext][level - 1]);
+    contexts_[count_ % kLongestContext][level] = hash;
     // Another context may have taken the slot. Its proposal then fails at once.
     std::uint64_t& seen = last_seen_[hash % last_seen_.size()];
     if (seen != 0) propose(count_ - seen);

@@ -1,6 +1,8 @@
 // Finds a program's loops from its launches, while it runs.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -37,6 +39,10 @@ class LoopFinder {
   }
 
  private:
+  /// A loop is proposed by a run of 1, 2, 4 or up to this many kernels that occurs once in a
+  /// repeat.
+  static constexpr std::size_t kLongestContext = 64;
+
   struct Candidate {
     std::size_t length = 0;
     /// How many of the latest launches equal the one that came `length` earlier.
@@ -54,6 +60,9 @@ class LoopFinder {
   std::deque<Launch> history_;
   std::uint64_t count_ = 0;
   std::vector<Candidate> candidates_;  ///< by length
+  /// For each of the latest launches, the hashes of the runs that end with it, shortest first.
+  std::array<std::array<std::uint64_t, std::bit_width(kLongestContext)>, kLongestContext>
+      contexts_{};
   /// By the hash of some latest kernels, the count of launches when that hash was last seen.
   std::vector<std::uint64_t> last_seen_ = std::vector<std::uint64_t>(1U << 16);
   /// By content, the most matches that a loop had when it ended.

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <unordered_set>
 
@@ -112,7 +113,11 @@ class LoopObserver final : public CounterObserver {
                                       : wanted(launch);
     }
     ++launches_;
-    return {kernel, hash_bytes(dimensions_of(launch.shape), kernel)};
+    const Shape& shape = launch.shape;
+    const std::array sizes{shape.grid_x,  shape.grid_y,  shape.grid_z,
+                           shape.block_x, shape.block_y, shape.block_z};
+    return {kernel,
+            hash_bytes({reinterpret_cast<const char*>(sizes.data()), sizeof sizes}, kernel)};
   }
 
   bool has_settled(std::size_t length) {
@@ -157,7 +162,7 @@ class LoopObserver final : public CounterObserver {
   }
 
   void repeat_lone_graph(const Launch& launch, HeldCall& held) {
-    lone_graph_due_ = Deadline::max();
+    lone_graph_due_ = kNoDeadline;
     passes_.begin_repeat();
     passes_.before(launch, held);
     held.after = [this, &held, first = std::move(held.after)](bool launched) {

@@ -15,6 +15,10 @@ using namespace std::chrono_literals;
 constexpr auto kPatience = 30'000ms, kPatienceIfSuspicious = 300ms;
 /// Larger structs tend to have unused arrays, with whatever was on the stack in them.
 constexpr std::size_t kLargestArgumentBytes = 128;
+/// Looking at a launch's arguments takes over 10 us, so a kernel that is let through this often
+/// with no pinned memory is not looked at again. If it ever does wait, that costs kPatience.
+constexpr std::uint64_t kLaunchesToTrust = 8;
+constexpr std::size_t kMostKernels = 100'000;
 
 }  // namespace
 
@@ -53,7 +57,14 @@ bool WaitGuard::allows_nodes(const Launch& launch) {
 
 void WaitGuard::let_through(const Launch& launch) {
   if (launch.kind != Launch::Kind::kKernel || suspicious_ || selector_.exhausted()) return;
-  if (selector_.excludes(launch.name) || can_hear_host(launch)) suspicious_ = true;
+  std::unique_lock lock(mutex_);
+  if (harmless_launches_.size() == kMostKernels) harmless_launches_.clear();
+  const bool trusted = ++harmless_launches_[launch.call.function] > kLaunchesToTrust;
+  lock.unlock();
+  if (!selector_.excludes(launch.name) && (trusted || !can_hear_host(launch))) return;
+  suspicious_ = true;
+  lock.lock();
+  harmless_launches_.erase(launch.call.function);
 }
 
 std::chrono::milliseconds WaitGuard::patience() const {

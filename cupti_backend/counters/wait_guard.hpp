@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <set>
+#include <unordered_map>
 
 #include "cupti_backend/counters/counter_output.hpp"
 #include "cupti_backend/counters/launch_selector.hpp"
@@ -44,6 +45,8 @@ class WaitGuard {
   LaunchSelector& selector_;
   CounterOutput& output_;
   std::atomic<bool> suspicious_{false};
+  Mutex mutex_;
+  std::unordered_map<CUfunction, std::uint64_t> harmless_launches_;
 };
 
 }  // namespace warpscope::cupti
