@@ -14,6 +14,8 @@ using analysis::IdleCause;
 constexpr double kQueueingNs = 3e3, kLatencyNs = 5e3;
 /// Between two kernels of a full queue, and between two nodes of a graph.
 constexpr double kQueuedGapNs = 1.5e3, kGraphGapNs = 1e3;
+/// What the GPU spends on the timestamps of a traced copy.
+constexpr double kCopyTracingNs = 700;
 /// What PCIe 5 reaches from pinned memory, in bytes a nanosecond.
 constexpr double kPinnedRate = 53;
 /// A graph also replaces the framework's code between launches, but hardly a pause this long.
@@ -180,8 +182,12 @@ class Replay::Run {
       // Of a call that waited for the GPU, only what came after that wait delays its own work.
       if (call.blocks) delay_ns = std::min(delay_ns, real(work.start_ns - work.gpu_free_ns));
       if (!late || now.is_cheaper) delay_ns = std::min(delay_ns, now.duration_ns + kLatencyNs);
+      // Tracing does its work before the driver submits the program's.
+      if (late && !now.is_cheaper && !work.in_graph)
+        delay_ns -= std::clamp(delay_ns, 0.0, call.overhead_ns);
       ready_ns = now.start_ns + delay_ns;
     }
+    if (!work.is_kernel) gap_ns -= std::clamp(gap_ns, 0.0, kCopyTracingNs);
     const double gpu_free_ns = real(work.gpu_free_ns) - gpu_lead_;
     double& stream_end_ns = stream_ends_[work.stream];
     const double start_ns =

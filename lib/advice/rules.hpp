@@ -83,6 +83,11 @@ inline constexpr double kFastestBus = 63;
 /// Whether a saving is at least `share` of the time in which the program used the GPU. Run-to-run
 /// noise hides much less than the default.
 bool matters(double saving_ns, const Timeline& timeline, double share = 0.1);
+/// Many small copies, whichever rule reports them.
+Faults many_small_copies(const Facts& facts);
+/// Whether those are mostly a Python program's reads of single values. Its author wrote no copy,
+/// and knows such a line as a wait.
+bool reads_single_values(const Facts& facts);
 /// What the pageable copies would have taken from pinned memory.
 double pageable_ns_if_pinned(const Timeline& timeline);
 /// The time of large copies with no kernel beside them, less what pinning would save.

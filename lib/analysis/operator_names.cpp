@@ -80,6 +80,10 @@ std::string_view operator_of_range(std::string_view name) {
   return bare != name && is_operator && bare.find(' ') == std::string_view::npos ? bare : "";
 }
 
+bool is_frameworks_range(std::string_view name) {
+  return (name.starts_with("Xla") && name.ends_with('#')) || !operator_of_range(name).empty();
+}
+
 bool is_backward_node(std::string_view name) {
   static const Pattern nodes(R"(Backward(\d*|s)$|^torch::autograd::)");
   return nodes.search(name);

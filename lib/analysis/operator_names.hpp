@@ -16,6 +16,12 @@ std::string backward_node_of_function(std::string_view mangled);
 /// The operator in the name of a range from emit_nvtx or XLA. Empty for any other range.
 std::string_view operator_of_range(std::string_view name);
 
+/// Whether XLA or emit_nvtx made the range, rather than the program's author.
+bool is_frameworks_range(std::string_view name);
+
+/// Whether XLA compiles in the range. GPU work in there is its autotuner's.
+inline bool is_compiling_range(std::string_view name) { return name.starts_with("XlaCompile:"); }
+
 /// A range's name without the running ids and the sizes that emit_nvtx appends to it.
 std::string_view without_running_ids(std::string_view name);
 

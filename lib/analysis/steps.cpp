@@ -13,6 +13,7 @@
 #include "analysis/distribution.hpp"
 #include "analysis/loop_search.hpp"
 #include "analysis/names.hpp"
+#include "analysis/operator_names.hpp"
 #include "analysis/pending.hpp"
 #include "analysis/snapshot.hpp"
 #include "analysis/sort_by_key.hpp"
@@ -33,6 +34,7 @@ struct Launch : Step {
   std::uint32_t id = 0;  ///< a shape, a kind of copy or a graph
   Kind kind = Kind::kKernel;
   bool involves_host = false;
+  bool by_compiler = false;
 };
 
 void add(Step& step, const Step& part) {
@@ -102,6 +104,13 @@ class LaunchReader : public RecordVisitor {
     });
   }
 
+  bool is_compiling(PathId path) const {
+    for (; path != 0; path = symbols_.path(path).parent) {
+      if (is_compiling_range(symbols_.name(symbols_.path(path).name))) return true;
+    }
+    return false;
+  }
+
   /// The idle time since the last work.
   Step take_idle(const GpuWork& next) {
     const auto take = [&](IdleCause cause) { return idle_.at(static_cast<std::size_t>(cause)).ns; };
@@ -141,6 +150,7 @@ class LaunchReader : public RecordVisitor {
                           work.correlation,
                           work.graph != 0 ? work.graph : id,
                           work.graph != 0 ? Launch::Kind::kGraph : kind});
+      launches.back().by_compiler = is_compiling(work.path);
       if (work.graph != 0) graphs_[work.correlation] = index;
     }
     Launch& launch = launches[index];
@@ -183,10 +193,25 @@ std::vector<LoopEvent> events_of(std::span<const Launch> launches, const Symbols
   return events;
 }
 
-/// An autotuner times several builds of one kernel, in loops that may outlast the program's own.
-/// Triton's fills a buffer before each timed launch, to clear the cache. Returns the position after
-/// the last such launch, or 0.
-std::size_t end_of_tuning(std::span<const Launch> launches, const Symbols& symbols) {
+/// The position after the last launch of XLA's autotuner. It is 0 if the GPU works about as long
+/// between two such launches as after the last, since the program then compiles as it goes.
+std::size_t end_of_xlas_tuning(std::span<const Launch> launches) {
+  std::size_t end = 0;
+  double between_ns = 0, after_ns = 0;
+  for (std::size_t i = 0; i < launches.size(); ++i) {
+    if (launches[i].by_compiler) {
+      end = i + 1;
+      between_ns = std::max(between_ns, std::exchange(after_ns, 0));
+    } else {
+      after_ns += launches[i].busy_ns;
+    }
+  }
+  return after_ns > 2 * between_ns ? end : 0;
+}
+
+/// Triton's autotuner fills a buffer before each timed launch, to clear the cache. Returns the
+/// position after the last such launch, or 0.
+std::size_t end_of_tritons_tuning(std::span<const Launch> launches, const Symbols& symbols) {
   const auto is_kernel = [&](std::size_t i) { return launches[i].kind == Launch::Kind::kKernel; };
   std::unordered_map<NameId, std::set<std::uint32_t>> builds;  // told apart by their registers
   std::size_t end = 0;
@@ -283,7 +308,9 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   const LaunchReader reader(selection.of_all_work(), process);
   const std::vector<LoopEvent> events = events_of(reader.launches, selection.symbols());
   const bool whole = process.footer && !reader.truncated && !selection.filter().to_ns;
-  std::size_t first = end_of_tuning(reader.launches, selection.symbols());
+  // An autotuner times several builds of one kernel, in loops that may outlast the program's own.
+  std::size_t first = std::max(end_of_xlas_tuning(reader.launches),
+                               end_of_tritons_tuning(reader.launches, selection.symbols()));
   std::vector<std::size_t> starts = find_loop(std::span(events).subspan(first), whole);
   if (starts.empty() && std::exchange(first, 0) != 0) starts = find_loop(events, whole);
   // Uploading a model's weights one by one may take longer than the work that they are for.

@@ -1,4 +1,4 @@
-"""`warpscope advise` on traces of whole programs, recorded on an H200."""
+"""`warpscope advise` on traces of whole programs, recorded on an H100 or an H200."""
 
 from support.harness import FIXTURES, Case
 
@@ -21,6 +21,21 @@ class Programs(Case):
         trace = TRACES / "graph-decode.wstrace"
         self.assertEqual(self.report(trace, "operators")[0]["name"], "aten::mm")
         self.assertTrue(all(row["line"] for row in self.report(trace, "code") if row["kernels"]))
+
+    def test_xlas_autotuning_is_not_taken_for_the_loop(self):
+        self.assertEqual(self.findings("jax-autotuned"), [])
+        steps = self.report(TRACES / "jax-autotuned.wstrace", "steps")
+        self.assertEqual(len(steps), 45)
+        self.assertAlmostEqual(steps[-2]["duration_ns"], 5.6e6, delta=0.5e6)
+
+    def test_loading_in_a_range_of_xlas_is_no_cold_start(self):
+        self.assertEqual(self.findings("jax-short"), [])
+
+    def test_reading_each_token_is_a_wait_and_tracings_share_of_it_is_not_promised(self):
+        (reads,) = self.findings("item-loop")
+        self.assertEqual((reads["rule"], reads["line"]), ("sync-in-loop", 49))
+        # Without a profiler, the fix saved 739 ms.
+        self.assertAlmostEqual(reads["predicted_ns"], 739e6, delta=74e6)
 
     def test_an_nccl_rank_that_sleeps_for_30_ms_is_late_by_that_much(self):
         first = self.findings("late-rank")[0]

@@ -221,12 +221,17 @@ TEST_CASE("values that Python reads one by one get the advice for reading, and n
     }
   };
   Machine slow, fixed;
-  evaluate(slow, GENERATE(100, 1000));
+  const int reads = GENERATE(100, 1000);
+  evaluate(slow, reads);
   evaluate(fixed, 0);
   const Advised advised(slow.trace);
+  CHECK(advised.rules == Rules{"sync-in-loop"});
   CHECK(advised.top().line.value().number == 7);
   CHECK_THAT(advised.top().advice, HasText(".item()"));
-  CHECK(advised.top().predicted_ns.value() == Approx(slow.gpu_ns - fixed.gpu_ns).epsilon(0.1));
+  // An untraced run would not have spent this on each copy and its stack.
+  const int tracing_ns = kSteps * reads * (1800 + 1000);
+  CHECK(advised.top().predicted_ns.value() ==
+        Approx(slow.gpu_ns - fixed.gpu_ns - tracing_ns).epsilon(0.03));
 }
 
 TEST_CASE("a faster kernel gains nothing while the host is what the GPU waits for") {

@@ -1,4 +1,5 @@
 #include "advice/rules.hpp"
+#include "analysis/operator_names.hpp"
 #include "base/text.hpp"
 
 namespace warpscope::advice {
@@ -31,11 +32,13 @@ double ns_inside(const Tally& calls, NameId range, const Symbols& symbols) {
   return inside_ns;
 }
 
-/// The repeated range that holds most of it. A range that runs once is the program's set-up.
+/// The repeated range that holds most of it. A range that runs once is the program's set-up, and
+/// nobody times a framework's.
 Faults in_repeated_range(const Facts& facts) {
   const Timeline& timeline = facts.timeline;
   Faults worst;
   for (const auto& [name, repeats] : timeline.cold_ranges) {
+    if (analysis::is_frameworks_range(facts.symbols->name(name))) continue;
     const double start_up_ns = ns_inside(timeline.start_up, name, *facts.symbols);
     const double loading_ns = ns_inside(timeline.loading, name, *facts.symbols);
     const double cold_ns = start_up_ns + loading_ns;

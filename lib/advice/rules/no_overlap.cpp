@@ -21,10 +21,12 @@ Faults no_overlap(const Facts& facts) {
     return {};
   }
   return {{located("copies and kernels", timeline.pinned_copies, facts),
-           fmt::format("Copies took {} and kernels {}, and they ran at the same time for {}.",
-                       time_text(timeline.copy_ns), time_text(timeline.kernel_ns),
-                       time_text(together_ns)),
-           "Split the data into chunks, and give each chunk's cudaMemcpyAsync and kernel one of a "
+           fmt::format(
+               "Copies of {} in all took {} and kernels {}, and they ran at the same time for {}.",
+               bytes_text(timeline.pinned_copies.bytes + timeline.pageable_copies.bytes),
+               time_text(timeline.copy_ns), time_text(timeline.kernel_ns), time_text(together_ns)),
+           "Copy only what the other side needs. If it needs all of it, split the data into "
+           "chunks, and give each chunk's cudaMemcpyAsync and kernel one of a "
            "few streams, with pinned host memory.",
            saving_ns, timeline.copy_ns, false, Fix{.copy_share = saving_ns / timeline.copy_ns}}};
 }

@@ -22,11 +22,26 @@ const char* wait_remedy(const Facts& facts, const std::string& call) {
                "and cudaStreamWaitEvent orders two streams.";
 }
 
+/// The user line of a stack that has most of the fault, or 0.
+FrameId main_line(const Fault& fault, const Facts& facts) {
+  for (const auto& [stack, ns] : fault.subject.stacks.ns) {
+    if (ns > fault.involved_ns / 2) return facts.selection->user_lines().of(stack);
+  }
+  return 0;
+}
+
 }  // namespace
 
 Faults sync_in_loop(const Facts& facts) {
-  Faults faults;
+  Faults faults = reads_single_values(facts) ? many_small_copies(facts) : Faults();
+  const FrameId reading_line = faults.empty() ? 0 : main_line(faults[0], facts);
   for (const auto& [site, waits] : facts.timeline.waits) {
+    if (reading_line != 0 && site.second == reading_line) {
+      // One line makes one finding.
+      faults[0].saving_ns = faults[0].saving_ns.value_or(0) + waits.recoverable_ns;
+      faults[0].involved_ns += waits.idle_ns;
+      continue;
+    }
     const std::string& call = facts.symbols->name(site.first);
     const Fix fix{.waits = {site}};
     if (waits.blocked.count >= kFewestLoopRounds && matters(waits.recoverable_ns, facts.timeline)) {
