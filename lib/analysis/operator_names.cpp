@@ -61,6 +61,7 @@ std::string backward_node_of_function(std::string_view mangled) {
 }
 
 std::string_view without_running_ids(std::string_view name) {
+  if (name.starts_with("Xla")) return name.substr(0, name.find(",program_id="));
   // A user's own range may well have a "seq", but only emit_nvtx's have the second id.
   const std::size_t id = name.find(", op_id = ");
   return id == std::string_view::npos ? name : name.substr(0, std::min(id, name.find(", seq = ")));
@@ -81,7 +82,8 @@ std::string_view operator_of_range(std::string_view name) {
 }
 
 bool is_frameworks_range(std::string_view name) {
-  return (name.starts_with("Xla") && name.ends_with('#')) || !operator_of_range(name).empty();
+  return (name.starts_with("Xla") && name.find(":#") != name.npos) ||
+         !operator_of_range(name).empty();
 }
 
 bool is_backward_node(std::string_view name) {

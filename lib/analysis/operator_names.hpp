@@ -22,7 +22,7 @@ bool is_frameworks_range(std::string_view name);
 /// Whether XLA compiles in the range. GPU work in there is its autotuner's.
 inline bool is_compiling_range(std::string_view name) { return name.starts_with("XlaCompile:"); }
 
-/// A range's name without the running ids and the sizes that emit_nvtx appends to it.
+/// A range's name without the running ids and the sizes that emit_nvtx or XLA appends to it.
 std::string_view without_running_ids(std::string_view name);
 
 /// Whether the name is that of a node of autograd's graph, rather than of an operator.

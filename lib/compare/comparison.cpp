@@ -160,7 +160,15 @@ bool is_gated(const Change& change, const Settings& settings) {
     const double factor = change.after.calls.value_or(0) / change.before.calls.value_or(1);
     return factor <= kLargestFactor && factor >= 1 / kLargestFactor;
   }
-  return subject.kind != Kind::kMetric && subject != Subject{Kind::kTotal, kRunTime};
+  return !is_xlas_own_time(subject) && subject.kind != Kind::kMetric &&
+         subject != Subject{Kind::kTotal, kRunTime};
+}
+
+/// Stalls in a few steps raise the mean and widen its interval, and so could hide themselves.
+bool is_in_doubt(const Change& change, const Settings& settings) {
+  constexpr double kFarSlower = 1.5;
+  return change.subject.kind == Kind::kStep && change.gated && change.interval &&
+         change.interval->ratio > std::max(kFarSlower, 1 + settings.tolerance());
 }
 
 /// A change that makes each step clearly faster leaves caches and clocks in another state, and so
@@ -417,6 +425,11 @@ Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& s
         "some run has no steady steps, or a filter by kernel, file or function hides them");
   }
   const bool failed = std::ranges::any_of(result.changes, &Change::regression);
+  if (!failed && !result.changes.empty() && is_in_doubt(result.changes[0], settings)) {
+    result.problems.emplace_back(
+        "the mean step is far slower, but steps vary too much within a run to be sure. Record "
+        "several runs a side");
+  }
   result.outcome = !result.problems.empty() ? Outcome::kInvalid
                    : failed                 ? Outcome::kFailed
                                             : Outcome::kPassed;

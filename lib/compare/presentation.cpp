@@ -108,8 +108,8 @@ Table account_table(const Comparison& comparison, bool brief) {
                           {"change", "Change", Type::kName},
                           {"old_ns", "Old", Type::kDuration},
                           {"new_ns", "New", Type::kDuration},
-                          {"old_launches", "Old launches", Type::kNumber},
-                          {"new_launches", "New launches", Type::kNumber},
+                          {"old_launches", "Old calls", Type::kNumber},
+                          {"new_launches", "New calls", Type::kNumber},
                           {"name", "Name", Type::kKernel}},
               .notes = {"Each kind of row divides the same time, but kernels and operators that "
                         "overlap count in full. These are means, with no interval."},
@@ -136,24 +136,31 @@ Table account_table(const Comparison& comparison, bool brief) {
 }
 
 std::vector<Table> tables_for_people(const Comparison& comparison, bool all) {
-  constexpr std::size_t kQuietRows = 8;
+  constexpr std::size_t kQuietRows = 8, kChangedRows = 30;
   std::vector<Table> tables;
   for (auto change = comparison.changes.begin(); change != comparison.changes.end();) {
     const Kind kind = change->subject.kind;
     std::vector<const Change*> shown;
     const bool by_section = change->section != nullptr;
-    std::size_t quiet = 0;
+    std::size_t quiet = 0, changed = 0;
     for (; change != comparison.changes.end() && change->subject.kind == kind &&
            (change->section != nullptr) == by_section;
          ++change) {
-      const bool changed = change->verdict != Verdict::kSame && change->verdict != Verdict::kUnsure;
-      if (all || by_section || changed || ++quiet <= kQuietRows) shown.push_back(&*change);
+      const bool is_quiet =
+          change->verdict == Verdict::kSame || change->verdict == Verdict::kUnsure;
+      if (all || by_section || change->regression ||
+          (is_quiet ? ++quiet <= kQuietRows : kind == Kind::kMetric || ++changed <= kChangedRows))
+        shown.push_back(&*change);
     }
     Table& table = tables.emplace_back(change_table(kind, by_section));
     table.set_rows(shown.size(), [shown](std::size_t i) { return change_row(*shown[i]); });
     if (quiet > kQuietRows) {
       table.notes = {"--all shows " + report::counted(quiet - kQuietRows, "more row") +
                      " with no clear change."};
+    }
+    if (changed > kChangedRows) {
+      table.notes.push_back("--all shows " + report::counted(changed - kChangedRows, "more row") +
+                            " that changed, with less time than these.");
     }
     if (kind == Kind::kStep) tables.push_back(account_table(comparison, !all));
   }
@@ -191,7 +198,8 @@ std::vector<std::string> notes_on_method(const Comparison& comparison) {
   }
   const auto is_excused = [&](const Change& change) {
     return settings.fail_over && !settings.gates_step_alone && !change.gated &&
-           change.verdict == Verdict::kSlower && change.subject.kind > Kind::kTotal;
+           change.verdict == Verdict::kSlower && change.subject.kind > Kind::kTotal &&
+           !is_xlas_own_time(change.subject);
   };
   if (const auto excused = std::ranges::count_if(comparison.changes, is_excused)) {
     notes.push_back("The gate leaves out " + report::counted(excused, "slower row") +
@@ -236,8 +244,12 @@ std::string gate_sentence(const Comparison& comparison) {
   const std::string limit = percent_text(*settings.fail_over);
   if (comparison.outcome == Outcome::kInvalid)
     return "INVALID: these runs cannot pass the gate: " + join(comparison.problems, "; ") + ".";
-  if (comparison.outcome == Outcome::kFailed)
-    return "FAILED: slower by more than " + limit + ": " + describe_regressions(comparison) + ".";
+  if (comparison.outcome == Outcome::kFailed) {
+    const Change& first = comparison.changes.front();
+    const bool step_gains = first.subject.kind == Kind::kStep && first.verdict == Verdict::kFaster;
+    return "FAILED: slower by more than " + limit + ": " + describe_regressions(comparison) + "." +
+           (step_gains ? " A step is faster, and --gate step looks only at that." : "");
+  }
   const auto open = std::ranges::count_if(comparison.changes, [&](const Change& change) {
     return change.gated && change.interval && change.interval->high > 1 + settings.tolerance();
   });

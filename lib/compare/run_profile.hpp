@@ -35,6 +35,14 @@ struct Subject {
   bool operator==(const Subject&) const = default;
 };
 
+/// XLA's own ranges time its compiler and autotuner, or its wait behind a queue that a faster
+/// program fills. Only a module's GPU time is the program's.
+inline bool is_xlas_own_time(const Subject& subject) {
+  const bool of_module =
+      subject.kind == Kind::kRangeGpu && subject.name.starts_with("TSL:XlaModule");
+  return subject.name.starts_with("TSL:") && !of_module;
+}
+
 /// A launch's grid, block and dynamic shared memory; or a copy's size and kinds of memory.
 using ShapeKey = std::array<std::uint64_t, 4>;
 

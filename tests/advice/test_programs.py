@@ -31,6 +31,13 @@ class Programs(Case):
     def test_loading_in_a_range_of_xlas_is_no_cold_start(self):
         self.assertEqual(self.findings("jax-short"), [])
 
+    def test_xlas_ranges_are_added_up_without_their_ids_and_a_diff_of_them_stays_short(self):
+        tuned, other = TRACES / "jax-autotuned.wstrace", TRACES / "jax-short.wstrace"
+        names = [row["name"] for row in self.report(tuned, "ranges")]
+        self.assertIn("XlaModule:#hlo_module=jit_update", names)
+        self.assertFalse([name for name in names if "program_id" in name])
+        self.assertLess(self.warpscope("diff", tuned, other).stdout.count("\n"), 200)
+
     def test_reading_each_token_is_a_wait_and_tracings_share_of_it_is_not_promised(self):
         (reads,) = self.findings("item-loop")
         self.assertEqual((reads["rule"], reads["line"]), ("sync-in-loop", 49))

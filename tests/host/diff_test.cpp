@@ -95,6 +95,21 @@ TEST_CASE("a gate on the step alone passes a slower kernel in a step that is no 
   CHECK(comparison.outcome == Outcome::kPassed);
 }
 
+TEST_CASE("stalls that widen the interval of a step do not pass the gate by that") {
+  Machine before, after;
+  for (Machine* machine : {&before, &after}) {
+    for (int step = 0; step < 50; ++step) {
+      if (machine == &after && step >= 30 && step < 34) machine->spend(300 * kMs);
+      machine->launch("first", 10 * kUs);
+      machine->launch("k", 5 * kMs);
+      machine->synchronize();
+    }
+  }
+  const Comparison comparison = compared(before, after, true);
+  CHECK(row(comparison, kStepTime).verdict == Verdict::kUnsure);
+  CHECK(comparison.outcome == Outcome::kInvalid);
+}
+
 TEST_CASE("launches of other shapes and in other numbers get no verdict") {
   Machine before, after;
   mix(before, 8, 0);
