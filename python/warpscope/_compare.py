@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from . import _bridge
 from ._errors import ArgumentError, Error
 from ._measure import measure
+from ._options import check_count
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,7 @@ def compare(
     places from round to round, so that a GPU that warms up favours neither. The interval is that
     of `warpscope diff`, and `confidence` is in percent. The other arguments are those of `measure`.
     """
-    if rounds < 2:
-        raise ArgumentError("rounds= must be at least 2, to show how much the times vary")
+    check_count("rounds", rounds, 2)  # One would not show how much the times vary.
     if not 50 <= confidence < 100:
         raise ArgumentError(f"confidence= is a percentage from 50 to under 100, not {confidence}")
     old_ns: list[float] = []

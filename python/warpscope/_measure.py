@@ -15,7 +15,7 @@ from . import _collector
 from ._collector import check, decoded, library
 from ._errors import ArgumentError, Error, warn
 from ._measurement import Kernel, Measurement, Timing
-from ._options import text_of
+from ._options import check_count, check_switches, text_of
 
 _DEFAULT_SET = "detailed"
 _FAILED = 4  # WARPSCOPE_FAILED
@@ -60,8 +60,9 @@ def measure(
     """
     if not callable(function):
         raise ArgumentError(f"measure takes a callable, as in lambda: f(x), not {type(function)}")
-    if warmup < 0 or repeats < 1:
-        raise ArgumentError("warmup= must be at least 0, and repeats= at least 1")
+    check_count("warmup", warmup, 0)
+    check_count("repeats", repeats, 1)
+    check_switches(counters=counters, flush_l2=flush_l2, totals=totals, kernel_replay=kernel_replay)
     names = "" if metrics is None else text_of("metrics", metrics)
     if not counters and (names or set):
         raise ArgumentError("metrics= and set= need counters, so leave out counters=False")

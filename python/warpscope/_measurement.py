@@ -15,7 +15,7 @@ from typing import Any
 from . import _command
 from ._answers import Finding, Verdict, rows_of
 from ._errors import ArgumentError
-from ._options import AnyPath
+from ._options import AnyPath, path_of
 from ._trace import Trace
 
 
@@ -115,10 +115,12 @@ class Measurement:
     def save(self, output: AnyPath, *, force: bool = False) -> None:
         """Writes that trace to a file. `force` replaces one that exists."""
         try:
-            with open(output, "wb" if force else "xb") as file:
+            with open(path_of("output", output), "wb" if force else "xb") as file:
                 file.write(self._trace_bytes)
         except FileExistsError:
             raise ArgumentError(f"'{output}' exists already; force=True replaces it") from None
+        except OSError as error:
+            raise ArgumentError(f"cannot write '{output}': {error.strerror}") from error
 
     def __repr__(self) -> str:
         parts = [f"GPU time: {self.duration or 'not measured'}"]

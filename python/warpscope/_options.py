@@ -1,10 +1,11 @@
 """Keyword arguments, spelled as the command's options."""
 
+import operator
 import os
 import re
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
-from typing import TypeAlias
+from typing import SupportsIndex, TypeAlias
 
 from ._errors import ArgumentError
 
@@ -38,6 +39,23 @@ def text_of(name: str, value: object) -> str:
     if "\0" in text:
         raise ArgumentError(f"{name}= cannot hold a null character")
     return text
+
+
+def path_of(name: str, value: object) -> str:
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise ArgumentError(f"{name}= takes a path, not {value!r}")
+    return text_of(name, value)
+
+
+def check_switches(**switches: object) -> None:
+    for name, value in switches.items():
+        if value not in (True, False):
+            raise ArgumentError(f"{name}= takes True or False, not {value!r}")
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, SupportsIndex) or operator.index(value) < least:
+        raise ArgumentError(f"{name}= takes a whole number of at least {least}, not {value!r}")
 
 
 def spelled(options: Mapping[str, object]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from . import _collector, _command
 from ._collector import check, library
 from ._errors import OVERWRITE_HINT, ArgumentError, Error, MisuseError, warn
 from ._files import TORCH_HOOK
-from ._options import AnyPath, Option, spelled, text_of
+from ._options import AnyPath, Option, check_switches, path_of, spelled
 from ._scopes import mark
 from ._trace import Trace
 
@@ -50,11 +50,13 @@ def profile(
 
     Under `warpscope run`, it joins that recording, whose output and options stay as they are.
     """
+    check_switches(force=force, append=append, html=html)
     if force and append:
         raise ArgumentError("force= replaces the file and append= adds to it, so give only one")
-    if not (steps is None or callable(steps) or isinstance(steps, Collection)):
+    is_collection = isinstance(steps, Collection) and not isinstance(steps, str)
+    if not (steps is None or callable(steps) or is_collection):
         raise ArgumentError(f"steps= takes numbers, as in range(10, 15), or a function: {steps!r}")
-    path = "" if output is None else text_of("output", output)
+    path = "" if output is None else path_of("output", output)
     return Profile(path, spelled(options), steps, force, append, html)
 
 
@@ -67,7 +69,8 @@ def snapshot(output: AnyPath | None = None, *, force: bool = False) -> Trace:
         output: The trace, with %p, %h and %q{VAR} as for `profile`. By default it has a number.
         force: Replace a file that exists.
     """
-    name = os.fsencode("" if output is None else text_of("output", output))
+    check_switches(force=force)
+    name = os.fsencode("" if output is None else path_of("output", output))
     written = ctypes.c_char_p()
     try:
         check(library().warpscope_snapshot(name, force, ctypes.byref(written)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import glob
 import html
+import io
 import json
 import os
 import tempfile
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from . import _bridge, _command, _parquet
 from ._answers import Advice, Diff
 from ._errors import ArgumentError, TraceError, warn
-from ._options import AnyPath, Option, checked_filters, spelled, text_of
+from ._options import AnyPath, Option, check_switches, checked_filters, path_of, spelled, text_of
 
 if TYPE_CHECKING:
     import pyarrow
@@ -74,7 +75,7 @@ class Trace:
 
     def summary(self, *reports: str, **filters: Option) -> str:
         """What `warpscope stats` prints: these reports, or with none, the summary."""
-        names = {"report": text_of("report", ",".join(reports))} if reports else {}
+        names = {"report": ",".join(text_of("report", name) for name in reports)} if reports else {}
         return self._run("stats", checked_filters(filters) | names)
 
     def info(self) -> dict[str, Any]:
@@ -101,7 +102,9 @@ class Trace:
 
         Without `to`, the ending of `output` names the format. `force` replaces a file that exists.
         """
-        own = spelled({"output": output, "to": to, "force": force, "max_events": max_events})
+        check_switches(force=force)
+        path = path_of("output", output)
+        own = spelled({"output": path, "to": to, "force": force, "max_events": max_events})
         _command.run("export", checked_filters(filters) | own, self._same_files(), warns=True)
 
     def to_parquet(self, folder: AnyPath, *, force: bool = False, **filters: Option) -> None:
@@ -109,7 +112,8 @@ class Trace:
 
         `force` replaces a dataset that exists.
         """
-        path = Path(os.path.realpath(os.path.expanduser(text_of("folder", folder))))
+        check_switches(force=force)
+        path = Path(os.path.realpath(os.path.expanduser(path_of("folder", folder))))
         info = self.info()
         tables = ((kind, self.records(kind, **filters)) for kind, n in info["counts"].items() if n)
         _parquet.write(path, tables, info, force)
@@ -198,16 +202,16 @@ def diff(
 
 def _one_path(side: Trace | AnyPath) -> str:
     if not isinstance(side, Trace):
-        return os.path.abspath(text_of("path", side))
+        return os.path.abspath(path_of("path", side))
     if len(side.paths) != 1:
         raise ArgumentError("each side of a diff is one file, or a folder of repeats")
     return side._same_files()[0]
 
 
 def files_of(item: AnyPath | Iterable[AnyPath]) -> list[str]:
-    if not isinstance(item, str | bytes | os.PathLike):
+    if isinstance(item, Iterable) and not isinstance(item, str | bytes | io.IOBase):
         return [file for path in item for file in files_of(path)]
-    path = os.path.expanduser(text_of("path", item))
+    path = os.path.expanduser(path_of("path", item))
     return [path] if os.path.exists(path) else sorted(glob.glob(path)) or [path]
 
 

@@ -115,7 +115,7 @@ class Measuring(FakeScriptCase):
             "measure, work, ['dram__bytes_red.sum']": f"ArgumentError: .*{READ}",
             "measure, work, set='most'": "ArgumentError: .*most",
             "measure, work()": "ArgumentError: measure takes a callable",
-            "measure, work, repeats=0": "ArgumentError: .*repeats= at least 1",
+            "measure, work, repeats=0": "ArgumentError: repeats= .* at least 1",
             "measure, work, flush_l2=True, kernel_replay=True": "ArgumentError: L2 cannot",
             "measure, lambda: launch(b'k', 9, next(sizes))": "^Error: .*same kernels each time",
             "measure, lambda: measure(work)": "MisuseError: another measurement",
