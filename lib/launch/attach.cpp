@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
+#include <utility>
 
 #include "base/deadline.hpp"
 #include "base/failure.hpp"
@@ -25,6 +27,7 @@ constexpr auto kPollPeriod = 20ms;
 constexpr auto kSearchPeriod = 200ms;
 /// Longer than a process waits for its last counters.
 constexpr auto kSilencePatience = 150s;
+constexpr auto kSilenceToMention = 2s;
 
 /// The answers of several processes, on their way into one file.
 class Collection {
@@ -45,8 +48,13 @@ class Collection {
   Collection& operator=(const Collection&) = delete;
 
   std::vector<Connection> connections;
+  /// Those that began during the recording. One that ends before it can be asked is not missed.
+  std::set<pid_t> latecomers;
 
   void leave_out(pid_t pid, const std::string& reason) {
+    if (reason == kHasEnded && latecomers.contains(pid)) {
+      return say_(fmt::format("process {} began and ended too quickly to be recorded", pid));
+    }
     problems_.push_back(fmt::format("process {}: {}", pid, reason));
   }
   bool is_over() const { return std::ranges::all_of(connections, &Connection::is_over); }
@@ -64,10 +72,17 @@ class Collection {
 
   /// Takes the rest of each answer, unless the user gives up.
   void receive_the_rest(const SignalRelay& signals) {
-    for (Deadline deadline = after(kSilencePatience); !is_over();) {
-      if (receive()) deadline = after(kSilencePatience);
+    bool mentioned = false;
+    for (Deadline heard = after({}); !is_over();) {
+      if (receive()) heard = after({});
+      const auto silent = std::ranges::find(connections, false, &Connection::is_over);
+      if (silent != connections.end() && passed(heard + kSilenceToMention) &&
+          !std::exchange(mentioned, true)) {
+        say_(fmt::format("waiting up to {} s for process {} to finish its answer; Ctrl-C gives up",
+                         kSilencePatience.count(), silent->pid()));
+      }
       const std::optional<siginfo_t> signal = signals.next({});
-      if (!passed(deadline) && !(signal && asks_to_end(signal->si_signo))) continue;
+      if (!passed(heard + kSilencePatience) && !(signal && asks_to_end(signal->si_signo))) continue;
       for (Connection& connection : connections) {
         if (!connection.is_over()) connection.give_up("it had not finished its answer");
       }
@@ -117,7 +132,10 @@ class Attachment {
     for (Deadline next_search = after(kSearchPeriod); goes_on(*signals); collection_.receive()) {
       notice_start();
       if (!passed(next_search)) continue;
-      for (const LiveProcess& process : finder_.find_new()) join_in(process);
+      for (const LiveProcess& process : finder_.find_new()) {
+        collection_.latecomers.insert(process.pid);
+        join_in(process);
+      }
       next_search = after(kSearchPeriod);
     }
     for (const LiveProcess& keeper : keepers_) take_recent_past(keeper);

@@ -91,9 +91,9 @@ Connection::Connection(const LiveProcess& process, const control::Request& reque
   const std::string packet = control::encode(request);
   socket_ = connect_to(process.socket_name);
   if (!socket_) {
-    give_up(errno == EAGAIN ? kSilent : "it has ended");
+    give_up(errno == EAGAIN ? kSilent : kHasEnded);
   } else if (peer_of(socket_) != pid_) {
-    give_up("it has ended");
+    give_up(kHasEnded);
   } else {
     // If this fails, the process has refused us, and its reason is waiting to be read.
     send(socket_.get(), packet.data(), packet.size(), MSG_NOSIGNAL);
@@ -120,7 +120,7 @@ void Connection::receive(const ChunkTaker& take_chunk) {
     if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
     if (size <= 0) {
       cut_off_ = true;
-      return give_up("it has ended");
+      return give_up(kHasEnded);
     }
     const auto reply = static_cast<Reply>(packet[0]);
     const std::string_view bytes(packet.data() + 1, static_cast<std::size_t>(size - 1));

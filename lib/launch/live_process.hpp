@@ -14,6 +14,9 @@
 
 namespace warpscope::launch {
 
+/// Why a process gave no answer.
+inline constexpr const char* kHasEnded = "it has ended";
+
 struct LiveProcess {
   pid_t pid = 0;
   std::string socket_name;

@@ -271,6 +271,17 @@ class Live(LiveCase, FakeScriptCase):
         self.assertNotRegex(text, "\x1b|Tensor")
         self.assertEqual(self.finish(run), "")
 
+    def test_a_process_that_stops_midway_is_named_with_the_way_out(self):
+        program = self.left_on(f"launch touch:ready {idle_until('end')}", standby=1)
+        client = self.attached(program)
+        program.send_signal(signal.SIGSTOP)
+        os.waitpid(program.pid, os.WUNTRACED)
+        client.send_signal(signal.SIGINT)
+        said = f"for process {program.pid} to finish its answer; Ctrl-C gives up"
+        self.wait_for(lambda: said in client.log.read_text(), said)
+        client.send_signal(signal.SIGINT)
+        self.assertNotEqual(client.wait(TIMEOUT), 0)
+
     def test_a_stopped_process_is_reported_and_not_waited_for(self):
         program = self.left_on(f"launch touch:ready {idle_until('end')}", standby=1)
         program.send_signal(signal.SIGSTOP)
