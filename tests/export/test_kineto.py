@@ -109,6 +109,7 @@ class Samples(SampleCase, ScriptedCase):
         trace = self.export(self.sample("steps"))
         steps = [e for e in trace.spans("user_annotation") if e["name"].startswith("ProfilerStep#")]
         self.assertGreaterEqual(len(steps), 9)
+        self.assertEqual(steps[0]["name"], "ProfilerStep#0")
         for step in steps[1:-1]:
             calls = Counter(c["name"] for c in trace.spans("cuda_runtime") if holds(step, c))
             expected = {"cudaMemcpyAsync": 2, "cudaLaunchKernel": 2, "cudaStreamSynchronize": 1}

@@ -27,6 +27,12 @@ class Recording(FakeCase):
         self.assertEqual(self.measured("-k regex:^[^a]|^added"), [(ADDED, 3)])
         self.assertIn("matches -k 'typo'", self.profile(f"ncu --metrics {COUNTER} -k typo").stdout)
 
+    def test_ncu_takes_a_whole_mangled_name(self):
+        flags = "ncu --section LaunchStats --kernel-name-base mangled -k _Z3addPf"
+        text = self.profile(flags, "launch:_Z3addPf:1:1 launch:_Z3addPi:1:1 sync").stdout
+        self.assertIn("add(float*)", text)
+        self.assertNotIn("add(int*)", text)
+
     def test_ncu_finds_a_function_whose_name_has_abi_tags(self):
         text = self.profile(
             "ncu --section LaunchStats -k add", "launch:_Z3addB2v1Pf:1:1 sync"

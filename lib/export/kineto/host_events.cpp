@@ -132,7 +132,7 @@ class HostEvents : public RecordVisitor {
     const Place place{pid_, kPidLimit};
     if (!steps.empty()) file_.describe(place, "thread_name", "name", "steps");
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      file_.add_span(place, "user_annotation", fmt::format("{}#{}", kStepPrefix, i + 1), steps[i],
+      file_.add_span(place, "user_annotation", fmt::format("{}#{}", kStepPrefix, i), steps[i],
                      compact({{"External id", ++last_id_}}));
     }
   }

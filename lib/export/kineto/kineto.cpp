@@ -138,7 +138,7 @@ std::vector<std::string> kineto_files(const analysis::Selection& selection,
 void write_kineto(const analysis::Selection& selection, const std::string& path, bool overwrite) {
   const Trace& trace = selection.trace();
   if (std::error_code error; names_folder(path)) {
-    std::filesystem::create_directory(path, error);
+    std::filesystem::create_directories(path, error);
     if (error) throw Failure("cannot create the folder '" + path + "': " + error.message());
   }
   if (!overwrite) {

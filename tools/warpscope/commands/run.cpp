@@ -53,8 +53,9 @@ void note_idle_options(const RecordingOptions& live, const Settings& given) {
 }
 
 int run(const Arguments& arguments) {
-  if (arguments.operands.empty()) throw Failure("name a program: warpscope run PROGRAM [ARGS]");
+  // First, since an option that lacks its value has taken the program's name for it.
   launch::RunRequest request = parse_request(arguments);
+  if (arguments.operands.empty()) throw Failure("name a program: warpscope run PROGRAM [ARGS]");
   const RecordingOptions live = live_options(request.settings);
   note_idle_options(live, request.settings);
   if (live.stays_on()) {

@@ -1,6 +1,7 @@
 // `warpscope ncu`: ncu's flags, as Warpscope's options.
 #include <iostream>
 
+#include "base/demangle.hpp"
 #include "base/failure.hpp"
 #include "base/pattern.hpp"
 #include "base/quantities.hpp"
@@ -38,13 +39,19 @@ struct ParsedFlags {
   Words ranges;
   void (*list)(Log&) = nullptr;
   bool query_metrics = false;
+  bool query_mode = false;
 };
 
 /// -k is about the function's own name, whereas --kernel searches the demangled one.
 std::string kernel_expression(const std::string& typed, bool whole_names) {
   constexpr std::string_view kRegex = "regex:";
-  std::string expression =
-      typed.starts_with(kRegex) ? typed.substr(kRegex.size()) : "^" + Pattern::escape(typed) + "$";
+  if (typed.starts_with("regex:_Z") || typed.starts_with("regex:^_Z")) {
+    throw Failure(
+        "-k regex: searches demangled names. Give a whole mangled name, or the function's own");
+  }
+  std::string expression = typed.starts_with(kRegex)
+                               ? typed.substr(kRegex.size())
+                               : "^" + Pattern::escape(whole_names ? demangle(typed) : typed) + "$";
   if (whole_names) return expression;
   std::string rewritten;
   bool in_class = false;
@@ -117,8 +124,8 @@ void declare_flags(FlagParser& parser, Job& job, ParsedFlags& parsed) {
        [&](Value v) { parsed.kernel = "regex:" + v; }},
       {"--kernel-id", "::NAME:N", "the same as -k NAME, and only the Nth launch of each kernel",
        [&](Value v) { choose_kernel_id(v, job, parsed, parser); }},
-      {"--kernel-name-base,--kernel-regex-base", "BASE", "function (default) or demangled",
-       [&](Value v) { parsed.whole_names = parse_choice(v, "function,demangled") == 1; }},
+      {"--kernel-name-base,--kernel-regex-base", "BASE", "function (default), demangled or mangled",
+       [&](Value v) { parsed.whole_names = parse_choice(v, "function,demangled,mangled") != 0; }},
       {"-s,--launch-skip", "N", "leave out the first N matching launches", job.sets("launch-skip")},
       {"-c,--launch-count", "N", "measure at most N launches", job.sets("launch-count")},
       {"--launch-skip-before-match", "N", "the same as -s, if no kernel is named",
@@ -168,6 +175,8 @@ void declare_flags(FlagParser& parser, Job& job, ParsedFlags& parsed) {
        [&](Value v) { job.import = launch::trace_to_read(v, parser.warner()); }},
       {"--query-metrics,--list-metrics", "", "list the metrics",
        [&](Value) { parsed.query_metrics = true; }},
+      {"--query-metrics-mode", "MODE", "the same, if no program is named",
+       [&](Value) { parsed.query_mode = true; }},
       {"--list-sets", "", "list the sets", [&](Value) { parsed.list = list_sets; }},
       {"--list-sections", "", "list the sections", [&](Value) { parsed.list = list_sections; }},
   };
@@ -178,7 +187,7 @@ void declare_other_flags(FlagParser& parser) {
       {"--details-all,--print-fp,--quiet,--verbose,--call-stack,--disable-extra-suffixes", ""},
       {"--nvtx,--import-source,--apply-rules,--check-exit-code", kSwitch},
       {"--print-details,--app-replay-buffer,--app-replay-match,--app-replay-mode,--source-folders,"
-       "--call-stack-type,--query-metrics-mode,--sampling-interval,"
+       "--call-stack-type,--sampling-interval,"
        "--sampling-max-passes,--sampling-buffer-size,--warp-sampling-interval,"
        "--warp-sampling-max-passes,--warp-sampling-buffer-size,--pm-sampling-interval,"
        "--pm-sampling-buffer-size,--print-nvtx-rename,--pipeline-boost-state",
@@ -316,7 +325,8 @@ int run_ncu(const Arguments& arguments) {
   declare_other_flags(parser);
   job.request.command = parser.parse(arguments.operands);
   if (parser.print_help_if_asked("PROGRAM [ARGS]")) return 0;
-  if (parsed.query_metrics) return run_command("metrics");
+  if (parsed.query_metrics || (parsed.query_mode && job.request.command.empty() && !job.import))
+    return run_command("metrics");
   if (parsed.list != nullptr) {
     Log log = Log::standard(STDOUT_FILENO);
     parsed.list(log);

@@ -174,7 +174,8 @@ void print_reports(const Trace& trace, Log& log, ParsedFlags parsed) {
       const NsysTable table = in_time_unit(spec.make(source, chosen.names), parsed.time_unit);
       if (!print_nsys_table(table, std::string(spec.title) + " (" + spec.name() + ")", format,
                             to)) {
-        to.line("SKIPPED: the trace has nothing for " + spec.name());
+        to.line("SKIPPED: the trace has nothing for " + spec.name() +
+                (parsed.filter.empty() ? "" : " that passes --filter-nvtx or --filter-time"));
       }
     };
     if (output == "-") {
