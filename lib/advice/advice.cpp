@@ -12,6 +12,7 @@
 #include "advice/rules.hpp"
 #include "advice/verdict.hpp"
 #include "analysis/names.hpp"
+#include "analysis/snapshot.hpp"
 #include "analysis/user_lines.hpp"
 #include "report/frame_text.hpp"
 #include "report/job_text.hpp"
@@ -260,7 +261,10 @@ std::vector<std::string> notes(const Trace& trace, const Facts& facts) {
     result.emplace_back(
         "Waits, allocations and failed calls were not judged, because the trace has no API calls.");
   }
-  if (facts.steady && facts.loop_is_dominant) {
+  if (facts.steady && facts.loop_is_dominant && analysis::is_excerpt(*facts.process)) {
+    result.push_back(fmt::format("The recorded part of the run has {} steps of {}.",
+                                 count_text(facts.steps), time_text(facts.step_ns)));
+  } else if (facts.steady && facts.loop_is_dominant) {
     result.push_back(fmt::format(
         "Set apart: the first {} were start-up and warm-up. After them came {} steps of {}.",
         time_text(facts.steady->start_ns), count_text(facts.steps), time_text(facts.step_ns)));

@@ -48,6 +48,8 @@ struct Finding {
 
   /// Why `source` is named, such as "Hottest line".
   std::string source_role;
+  /// Whether most of `predicted_ns` lies outside the steady steps.
+  bool gains_outside_steps = false;
 
   /// What it is ranked by.
   std::optional<std::int64_t> worth_ns() const { return predicted_ns ? predicted_ns : saving_ns; }

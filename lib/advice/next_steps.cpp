@@ -32,9 +32,22 @@ struct NamedKernel {
   bool judged = false;  ///< it has a verdict, though perhaps not all counters
 };
 
+/// Empty if the trace has only a worker's, which cannot be run by itself.
+std::vector<std::string> command_of(const Trace& trace, const Process& process) {
+  if (!trace.runs().empty()) return trace.runs().front().command;
+  const auto starts_worker = [](const std::string& word) {
+    return word.starts_with("from multiprocessing.");
+  };
+  const auto is_worker = [&](const Process& one) {
+    return std::ranges::any_of(one.header.command, starts_worker);
+  };
+  if (!is_worker(process)) return process.header.command;
+  const auto parent = std::ranges::find_if_not(trace.processes(), is_worker);
+  return parent == trace.processes().end() ? std::vector<std::string>() : parent->header.command;
+}
+
 std::string rerun(const Trace& trace, const Facts& facts, const std::string& options) {
-  const std::vector<std::string>& words =
-      trace.runs().empty() ? facts.process->header.command : trace.runs().front().command;
+  const std::vector<std::string> words = command_of(trace, *facts.process);
   // The second run must see the same part of the program in the same way.
   constexpr std::string_view kKept[] = {"capture", "delay",        "duration",    "api",
                                         "stacks",  "cpu",          "graph-trace", "nvtx",
@@ -110,8 +123,10 @@ std::optional<NextStep> measure_kernels(const Trace& trace, const Facts& facts,
   std::vector<std::size_t> open;
   for (std::size_t rank = 0; rank < std::min(all.size(), kMostKernels); ++rank) {
     const NamedKernel& kernel = all[rank];
-    const bool suspect = std::ranges::count(findings, kernel.name, &Finding::subject) != 0;
-    if (analysis::communicates(kernel.name)) continue;
+    const auto finding = std::ranges::find(findings, kernel.name, &Finding::subject);
+    const bool suspect = finding != findings.end();
+    const bool has_its_line = suspect && !finding->source.empty() && kernel.judged;
+    if (has_its_line || analysis::communicates(kernel.name)) continue;
     if (!kernel.settled && kernel.total_ns >= kShortestTunableKernelNs * kernel.launches &&
         (suspect || kernel.total_ns >= kShareWorthMeasuring * all_ns)) {
       open.push_back(rank);

@@ -54,6 +54,7 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
     }
     one->finding.predicted_ns = whole_ns(gain.run_ns);
     if (facts.steady) {
+      one->finding.gains_outside_steps = gain.steady_ns < gain.run_ns / 2;
       one->finding.step_ns = whole_ns(facts.step_ns);
       one->finding.predicted_step_ns =
           whole_ns(std::min(gain.steady_ns / facts.steps, facts.step_ns));

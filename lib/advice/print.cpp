@@ -46,11 +46,16 @@ void print_findings(const std::vector<Finding>& findings, std::ostream& out, con
     out << '\n';
     if (finding.predicted_ns)
       report::write_paragraph(kIndent, prediction_sentence(finding), out, style);
-    if (finding.line) report::write_paragraph(kIndent, line_sentence(*finding.line), out, style);
-    report::write_paragraph(kIndent, finding.evidence, out, style);
     if (!finding.source.empty()) {
       report::write_paragraph(kIndent, finding.source_role + ": " + finding.source, out, style);
     }
+    if (finding.line) {
+      std::string place = line_sentence(*finding.line);
+      if (!finding.source.empty())
+        place = "Launched " + lower_case(place.substr(0, 1)) + place.substr(1);
+      report::write_paragraph(kIndent, place, out, style);
+    }
+    report::write_paragraph(kIndent, finding.evidence, out, style);
     report::write_paragraph(std::string(kIndent) + "Try: ", finding.advice, out, style);
   }
   if (!hidden_rules.empty()) {
@@ -125,8 +130,10 @@ std::string prediction_sentence(const Finding& finding) {
                                                            : "Fixing it would save about ") +
       text(finding.predicted_ns);
   if (finding.predicted_step_ns.value_or(0) <= finding.step_ns.value_or(0) / 100) return run + ".";
-  return fmt::format("{}: {} of each step's {}.", run, text(finding.predicted_step_ns),
-                     text(finding.step_ns));
+  return fmt::format(
+      "{}{} {} of each step's {}.", run,
+      finding.gains_outside_steps ? ", mostly outside the steady steps. In them it is" : ":",
+      text(finding.predicted_step_ns), text(finding.step_ns));
 }
 
 void print_advice(const Advice& advice, std::ostream& out, const Style& style) {

@@ -49,12 +49,16 @@ bool shape_is_tunable(const KernelFacts& kernel) {
   if (headroom(kernel) <= 1 - kAtRoofPct / 100) return false;
   // Tensor cores reach their peak with few, large blocks.
   if (kernel.value(kTensorActive).value_or(0) >= kBusyTensorPct) return false;
+  return !is_from_a_library(kernel);
+}
+
+bool is_from_a_library(const KernelFacts& kernel) {
   // XLA and torch.compile name their kernels so, and choose the shapes themselves.
   static const Pattern generated(
       R"(^(((loop|input|gemm|triton)_\w*)?fusion\w*|wrapped_\w+|triton_(poi|red|per|tem|for)_\w+)$)");
-  if (generated.search(std::string(kernel.name))) return false;
+  if (generated.search(std::string(kernel.name))) return true;
   const std::string name = lower_case(kernel.name.substr(0, kernel.name.rfind('(')));
-  return std::ranges::none_of(
+  return std::ranges::any_of(
       kLibraryMarks, [&](std::string_view mark) { return name.find(mark) != std::string::npos; });
 }
 

@@ -93,6 +93,8 @@ double pageable_ns_if_pinned(const Timeline& timeline);
 /// The time of large copies with no kernel beside them, less what pinning would save.
 double exposed_copy_ns(const Timeline& timeline);
 
+/// Whether a library or a compiler wrote the kernel, going by its name.
+bool is_from_a_library(const KernelFacts& kernel);
 /// Whether changing the kernel's grid or block is both possible for the user and able to matter.
 bool shape_is_tunable(const KernelFacts& kernel);
 /// The share of its time that a kernel would lose if its busiest unit ran at peak; 1 if unknown.

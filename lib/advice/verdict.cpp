@@ -6,7 +6,11 @@
 namespace warpscope::advice {
 namespace {
 
-std::string remedy(const Roof& roof) {
+constexpr const char* kLibraryRemedy =
+    "Its code is a library's, so change what it is given: sizes, types or the batch.";
+
+std::string remedy(const Roof& roof, const KernelFacts& kernel) {
+  if (roof.pct < kAtRoofPct && is_from_a_library(kernel)) return kLibraryRemedy;
   if (roof.pct < kAtRoofPct) {
     if (roof.unit == "L1") return "Fewer or wider loads and stores would help most.";
     return roof.unit == "SM" ? "Fewer or cheaper instructions would help most."
@@ -42,12 +46,14 @@ Verdict judge(const KernelFacts& kernel) {
     reach += " and " + share_text(*dram_pct / 100) + " of DRAM peak";
   }
   if (roof->pct >= kBoundPct) {
-    verdict.text = "It runs at " + reach + ". " + remedy(*roof);
+    verdict.text = "It runs at " + reach + ". " + remedy(*roof, kernel);
   } else if (roof->certain) {
     verdict.text =
         "No unit is busy: the busiest reaches " + reach + ". " +
         (kernel.mean_ns.value_or(kShortestTunableKernelNs) < kShortestTunableKernelNs
              ? "It is too short to fill the GPU; fusing it with its neighbours would help."
+         : is_from_a_library(kernel)
+             ? kLibraryRemedy
              : "More warps, or more independent work in each, would hide its waits.");
   } else if (roof->padded) {
     verdict.text = "It runs at " + reach +

@@ -247,7 +247,9 @@ std::vector<std::string> gpu_sentences(Reports& reports) {
   const analysis::Summaries& all = reports.summaries();
   if (all.kernels.empty() && all.transfers.empty()) return {"No GPU work passes the filter."};
   if ((trace.kinds() & kMeasurements) != 0 && all.untimed_kernels() != 0) {
-    return {"Collecting counters held the program up, so no GPU busy share is given."};
+    return {
+        "Collecting counters held the program up, so no GPU busy share is given for the whole "
+        "run."};
   }
   std::vector<std::string> sentences;
   const GpuNames names(trace);
@@ -260,7 +262,7 @@ std::vector<std::string> gpu_sentences(Reports& reports) {
                                     names.of(gpu.gpu), format_duration(busy_ns),
                                     format_percent(100 * busy_ns / span_ns),
                                     format_duration(span_ns)));
-    if (gpu.unrecorded_ns != 0) {
+    if (gpu.unrecorded_ns >= 1000) {
       sentences.back() += fmt::format(", leaving out {} that were not recorded",
                                       format_duration(static_cast<double>(gpu.unrecorded_ns)));
     }

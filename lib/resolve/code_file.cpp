@@ -41,6 +41,14 @@ bool is_recorded_build(Dwfl_Module* module, const CodeFile& file) {
   return size > 0 && fmt::format("{:02x}", fmt::join(bytes, bytes + size, "")) == file.build_id;
 }
 
+/// Without its version, or what the optimiser appends to a part or a copy of a function.
+std::string_view plain_name(std::string_view name) {
+  for (const char* suffix : {"@", ".cold", ".part.", ".isra.", ".constprop.", ".lto_priv."}) {
+    name = name.substr(0, name.find(suffix));
+  }
+  return name;
+}
+
 /// One pass over the symbols, since libdw's own search takes one for each address. Only a symbol
 /// that covers an address names it: in a stripped library, the nearest is another function's.
 void name_functions(Dwfl_Module* module, Addresses& addresses) {
@@ -54,8 +62,7 @@ void name_functions(Dwfl_Module* module, Addresses& addresses) {
     for (auto at = addresses.lower_bound(start);
          at != addresses.end() && at->first - start < symbol.st_size; ++at) {
       if (at->second.empty()) at->second.emplace_back();
-      const std::string_view versioned = name;
-      at->second.front().function = versioned.substr(0, versioned.find('@'));
+      at->second.front().function = plain_name(name);
     }
   }
 }

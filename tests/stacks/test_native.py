@@ -72,6 +72,15 @@ class Lines(NativeCase):
         self.assertTrue(all(row["offset"] for row in rows))
         self.assertIn("Compile it with -g", self.code_text(trace))
 
+    def test_a_part_that_the_optimiser_moved_keeps_its_functions_name(self):
+        source = self.folder / "cold.cpp"
+        source.write_text(
+            'extern "C" void fake_launch(const char*);\n'
+            'int main() { try { throw 1; } catch (int) { fake_launch("k"); } }\n'
+        )
+        ((_, frames),) = kernel_stacks(self, self.record(self.compile("g++", source, "-O2")))
+        self.assertEqual(frames[0].function, "main")
+
     def test_a_stripped_program_borrows_no_name(self):
         rows = self.report(self.record(self.compile("g++", LINES, "-O2", "-s")), "code")
         self.assertEqual({(row["function"], row["line"]) for row in rows}, {(None, None)})

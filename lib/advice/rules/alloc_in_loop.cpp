@@ -3,6 +3,20 @@
 #include "advice/rules.hpp"
 
 namespace warpscope::advice {
+namespace {
+
+const char* remedy(const std::string& call) {
+  if (call.find("Host") != std::string::npos) {
+    return "Pin the host memory once before the loop, and reuse it.";
+  }
+  return call.find("Async") == std::string::npos
+             ? "Allocate once before the loop and reuse the memory, or take it from a pool with "
+               "cudaMallocAsync."
+             : "Raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory "
+               "at each synchronisation.";
+}
+
+}  // namespace
 
 Faults alloc_in_loop(const Facts& facts) {
   const Timeline& timeline = facts.timeline;
@@ -18,12 +32,7 @@ Faults alloc_in_loop(const Facts& facts) {
                    "sat idle around those calls for {} ({} of its timeline).",
                    count_text(timeline.reallocations), time_text(idle_ns),
                    share_text(idle_ns / timeline.span_ns)),
-       call.find("Async") == std::string::npos
-           ? "Allocate once before the loop and reuse the memory, or take it from a pool with "
-             "cudaMallocAsync."
-           : "Raise the pool's cudaMemPoolAttrReleaseThreshold, so that it keeps its memory "
-             "at each synchronisation.",
-       idle_ns, idle_ns, false, Fix{.no_allocations = true}}};
+       remedy(call), idle_ns, idle_ns, false, Fix{.no_allocations = true}}};
 }
 
 }  // namespace warpscope::advice

@@ -17,8 +17,9 @@ const char* remedy(const Facts& facts) {
            "compiled, or fuse them so that each launch does more.";
   }
   return runs_python(*facts.process)
-             ? "Replay the step as a CUDA graph (torch.compile with mode=\"reduce-overhead\", or "
-               "torch.cuda.graph), fuse the kernels (jax.jit, cupy.fuse), or use a larger batch."
+             ? "Replay the step as a CUDA graph (torch.compile with mode=\"reduce-overhead\", "
+               "torch.cuda.graph, or CuPy's Stream.begin_capture), fuse the kernels (jax.jit, "
+               "cupy.fuse), or use a larger batch."
              : "Capture the launches in a CUDA graph and replay that, or fuse the kernels so that "
                "each launch does more.";
 }

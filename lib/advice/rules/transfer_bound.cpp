@@ -24,7 +24,9 @@ Faults transfer_bound(const Facts& facts) {
                        count_text(pinned.count + pageable.count),
                        bytes_text(pinned.bytes + pageable.bytes), time_text(timeline.copy_ns),
                        time_text(timeline.kernel_ns),
-                       pageable.count == 0 ? "" : " The saving is what pinned memory would leave."),
+                       pageable.count == 0
+                           ? ""
+                           : " Pinning would shorten them, and this saving counts only the rest."),
            "Keep the data on the GPU from one kernel to the next, and copy only inputs and final "
            "results.",
            exposed_copy_ns(timeline), timeline.copy_ns, false, Fix{.copy_share = 1}}};

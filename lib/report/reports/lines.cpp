@@ -34,7 +34,13 @@ Row code_row(const KernelLines& kernel, const analysis::HotLine& code, const Row
 }
 
 /// Sets the rows, keeps the columns that say most from giving way, and explains them.
-void complete(Table& table, std::vector<Row> rows, const std::vector<KernelLines>& kernels) {
+void complete(Table& table, std::vector<Row> rows, const std::vector<KernelLines>& kernels,
+              const analysis::Filter& filter) {
+  if (!filter.file.empty() || !filter.function.empty()) {
+    table.caveats.emplace_back(
+        "--file and --function go by the host's stacks, and do not narrow a kernel's lines. Use "
+        "--kernel");
+  }
   const auto has = [&](std::size_t column) {
     return std::ranges::any_of(rows, [&](const Row& row) { return !row[column].null(); });
   };
@@ -79,7 +85,7 @@ Table lines_report(Reports& reports) {
       rows.push_back(code_row(kernel, line, {place_of(line)}, sources.line(line.file, line.line)));
     }
   }
-  complete(table, std::move(rows), kernels);
+  complete(table, std::move(rows), kernels, reports.selection().filter());
   return table;
 }
 
@@ -104,7 +110,7 @@ Table instructions_report(Reports& reports) {
       rows.push_back(code_row(kernels[k], one, place, text_or_null(disassembly.sass[k][i])));
     }
   }
-  complete(table, std::move(rows), kernels);
+  complete(table, std::move(rows), kernels, reports.selection().filter());
   if (!disassembly.problem.empty()) table.caveats.push_back(disassembly.problem);
   return table;
 }

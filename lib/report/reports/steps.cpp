@@ -76,7 +76,9 @@ void emit_steps(const Loop& loop, const analysis::Selection& selection, const Em
   for (std::size_t i = 0; i < loop.steps.size(); ++i) {
     const Step& step = loop.steps[i];
     const bool warm_up = i < loop.warm_up;
-    const std::string difference = slow.is_slow(step) ? slow.difference(step) : "";
+    const std::string difference = step.disturbed       ? "disturbed by measuring"
+                                   : slow.is_slow(step) ? slow.difference(step)
+                                                        : "";
     const std::string kind = warm_up ? "warm-up" : slow.is_slow(step) ? "slow" : "";
     emit({loop.process->header.pid, i, step.start_ns, step.ns(), step.busy_ns, step.kernels,
           step.copies, warm_up, slow.is_slow(step), text_or_null(difference),
