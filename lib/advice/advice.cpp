@@ -224,7 +224,30 @@ std::vector<Verdict> verdicts(const std::vector<Facts>& all) {
   return result;
 }
 
-std::vector<std::string> notes(const Trace& trace, const Facts& facts) {
+/// Empty if every rule was checked.
+std::string what_was_not_judged(const Trace& trace, const Facts& facts) {
+  if ((trace.kinds() & (kKernels | kCopies | kMeasurements)) == 0) {
+    return "The trace holds no GPU work to judge.";
+  }
+  const analysis::Filter& filter = facts.selection->filter();
+  if (facts.kernels.empty() && facts.timeline.busy_ns == 0 && !filter.empty()) {
+    return "No GPU work passes the filter, so nothing was judged.";
+  }
+  if (filter.picks_work()) {
+    return "Waits, launches and copies were not judged, because the filter leaves out other work.";
+  }
+  if (!facts.timeline_is_sound) {
+    const bool measured = (trace.kinds() & (kMeasurements | kInstructions)) != 0;
+    return fmt::format(
+        "Waits, launches and copies were not judged, because many kernels have no undisturbed "
+        "times.{}",
+        measured ? " A run without counters, or with --top, has them." : "");
+  }
+  if ((trace.kinds() & kCalls) != 0) return "";
+  return "Waits, allocations and failed calls were not judged, because the trace has no API calls.";
+}
+
+std::vector<std::string> notes(const Facts& facts, const std::string& unjudged) {
   std::vector<std::string> result;
   const Timeline& timeline = facts.timeline;
   if (timeline.start_up.count != 0) {
@@ -244,23 +267,7 @@ std::vector<std::string> notes(const Trace& trace, const Facts& facts) {
         facts.selection->filter().range.empty() ? "not recorded"
                                                 : "outside the chosen ranges or not recorded"));
   }
-  if ((trace.kinds() & (kKernels | kCopies | kMeasurements)) == 0) {
-    result.emplace_back("The trace holds no GPU work to judge.");
-  } else if (facts.kernels.empty() && timeline.busy_ns == 0 && !facts.selection->filter().empty()) {
-    result.emplace_back("No GPU work passes the filter, so nothing was judged.");
-  } else if (facts.selection->filter().picks_work()) {
-    result.emplace_back(
-        "Waits, launches and copies were not judged, because the filter leaves out other work.");
-  } else if (!facts.timeline_is_sound) {
-    const bool measured = (trace.kinds() & (kMeasurements | kInstructions)) != 0;
-    result.push_back(fmt::format(
-        "Waits, launches and copies were not judged, because many kernels have no undisturbed "
-        "times.{}",
-        measured ? " A run without counters, or with --top, has them." : ""));
-  } else if ((trace.kinds() & kCalls) == 0) {
-    result.emplace_back(
-        "Waits, allocations and failed calls were not judged, because the trace has no API calls.");
-  }
+  if (!unjudged.empty()) result.push_back(unjudged);
   if (facts.steady && facts.loop_is_dominant && analysis::is_excerpt(*facts.process)) {
     result.push_back(fmt::format("The recorded part of the run has {} steps of {}.",
                                  count_text(facts.steps), time_text(facts.step_ns)));
@@ -319,7 +326,8 @@ Advice advise(const analysis::Selection& selection) {
   const bool hangs = std::ranges::count(advice.findings, "stall", &Finding::rule) != 0 ||
                      !job.stuck.empty() || job.names_absent_rank();
   if (!hangs) advice.next_steps = next_steps(trace, kept.busiest(), advice.findings);
-  advice.notes = notes(trace, kept.busiest());
+  advice.unjudged = what_was_not_judged(trace, kept.busiest());
+  advice.notes = notes(kept.busiest(), advice.unjudged);
   if (!job.stuck.empty())
     advice.notes.push_back("The job hangs: " + report::stuck_sentence(job) + ".");
   std::vector<std::string> caveats;

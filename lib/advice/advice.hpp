@@ -80,6 +80,8 @@ struct Advice {
   std::vector<NextStep> next_steps;
   /// What was set apart, such as CUDA's start-up, and what could not be judged.
   std::vector<std::string> notes;
+  /// The one of those that says which rules were not checked, or empty.
+  std::string unjudged;
 };
 
 /// Up to three ordered passes over each process, and one more if it is one of several ranks.

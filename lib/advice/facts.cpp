@@ -37,6 +37,7 @@ struct KernelTotals {
   std::uint32_t device = 0;
   std::uint64_t launches = 0;
   std::uint64_t measured = 0;
+  std::int64_t last_start_ns = 0;
   Mean duration_ns;
   double overlapped_ns = 0;
   double launch_gap_ns = 0;
@@ -101,6 +102,7 @@ class Gatherer : public RecordVisitor {
     if ((kernel.flags & GpuWork::kWholeGraph) != 0) return;
     KernelTotals& totals = state.totals_of(kernel, shapes_);
     ++totals.launches;
+    totals.last_start_ns = kernel.start_ns;
     totals.launched_by.add(kernel.stack, 1);
     totals.launch_gap_ns += launch_gap_ns;
     if (!kernel.timed()) return;
@@ -263,7 +265,9 @@ class Gatherer : public RecordVisitor {
     double untimed = 0;
     double untimed_ns = 0;
     for (const auto& [key, totals] : state.kernels) {
-      const KernelFacts& kernel = facts.kernels.emplace_back(describe(process, totals));
+      KernelFacts& kernel = facts.kernels.emplace_back(describe(process, totals));
+      kernel.only_at_start =
+          facts.loop_is_dominant && totals.last_start_ns < facts.steady->start_ns;
       facts.kernel_total_ns += kernel.total_ns();
       launches += kernel.launches;
       untimed += kernel.untimed_launches;

@@ -149,6 +149,8 @@ struct KernelFacts {
 
   /// Whether Triton compiled it. It then has no launch bounds, and no block size of the user's.
   bool from_triton = false;
+  /// Whether it ran only before the steady steps of the program's main loop, as an autotuner's do.
+  bool only_at_start = false;
 
   /// Each counter's mean over the measured launches.
   std::optional<metrics::LaunchMetrics> counters;

@@ -30,6 +30,8 @@ struct NamedKernel {
   std::uint64_t launches = 0;
   bool settled = false;
   bool judged = false;  ///< it has a verdict, though perhaps not all counters
+  /// Whether its first launches may be of a shape that the steps never use.
+  bool starts_otherwise = false;
 };
 
 /// Empty if the trace has only a worker's, which cannot be run by itself.
@@ -76,14 +78,15 @@ bool is_settled(const KernelFacts& kernel) {
          kernel.counters->collected("gld_efficiency");
 }
 
-/// All kernels by name, most time first.
+/// All kernels by name, most time first. As for --top, shapes that ran only at the start have none.
 std::vector<NamedKernel> by_name(const Facts& facts) {
   std::map<std::string_view, NamedKernel> named;
   for (const KernelFacts& kernel : facts.kernels) {
     NamedKernel& candidate = named[kernel.name];
     candidate.name = kernel.name;
-    candidate.total_ns += kernel.total_ns();
+    if (!kernel.only_at_start) candidate.total_ns += kernel.total_ns();
     candidate.launches += kernel.launches;
+    candidate.starts_otherwise |= kernel.only_at_start;
     candidate.settled = candidate.settled || is_settled(kernel);
     candidate.judged = candidate.judged || nearest_roof(kernel).value_or(Roof{}).certain;
   }
@@ -134,7 +137,7 @@ std::optional<NextStep> measure_kernels(const Trace& trace, const Facts& facts,
   }
   if (open.empty()) return std::nullopt;
   const NamedKernel& first = all[open.front()];
-  const std::string alone = open.size() == 1 ? select(first, all) : "";
+  const std::string alone = open.size() == 1 && !first.starts_otherwise ? select(first, all) : "";
   const std::string top = std::to_string(open.back() + 1);
   const std::string which = open.size() == 1 ? report::short_name(first.name)
                                              : "the " + top + " kernels that took most time";

@@ -138,10 +138,16 @@ std::string prediction_sentence(const Finding& finding) {
 
 void print_advice(const Advice& advice, std::ostream& out, const Style& style) {
   print_findings(advice.findings, out, style);
+  // By itself, "none" would read as a clean bill of health.
+  std::vector<std::string> notes = advice.notes;
+  if (advice.findings.empty() && !advice.unjudged.empty()) {
+    report::write_paragraph("  ", advice.unjudged, out, style);
+    std::erase(notes, advice.unjudged);
+  }
   print_verdicts(advice.verdicts, out, style);
   print_next_steps(advice.next_steps, out, style);
-  if (!advice.notes.empty()) out << '\n';
-  for (const std::string& note : advice.notes) report::write_paragraph("", note, out, style);
+  if (!notes.empty()) out << '\n';
+  for (const std::string& note : notes) report::write_paragraph("", note, out, style);
 }
 
 void print_top_findings(const Trace& trace, std::ostream& out, std::size_t count) {

@@ -44,6 +44,18 @@ class Programs(Case):
         # Without a profiler, the fix saved 739 ms.
         self.assertAlmostEqual(reads["predicted_ns"], 739e6, delta=74e6)
 
+    def test_top_judges_tritons_winner_and_asks_nothing_about_the_autotuners_kernel(self):
+        advice = self.json("advise", TRACES / "triton-top.wstrace")
+        verdicts = [(row["kernel"], row["verdict"]) for row in advice["verdicts"]]
+        self.assertEqual(verdicts, [("matmul_kernel", "compute-bound")])
+        (step,) = advice["next_steps"][:1]
+        self.assertIn("of matmul_kernel show?", step["question"])
+        self.assertIn("--set detailed --top 1 --", step["command"])
+
+    def test_no_findings_are_followed_by_what_was_not_judged(self):
+        text = self.warpscope("advise", TRACES / "triton-top.wstrace", "--kernel", "typo").stdout
+        self.assertIn("  none\n  No GPU work passes the filter", text)
+
     def test_an_nccl_rank_that_sleeps_for_30_ms_is_late_by_that_much(self):
         first = self.findings("late-rank")[0]
         self.assertEqual((first["rule"], first["rank"], first["line"]), ("straggler", 1, 7))

@@ -4,7 +4,7 @@ import os
 import unittest
 
 from gpu.places import PROGRAMS, script
-from support.harness import GpuCase
+from support.harness import NO_AUTOMATIC_RANGES, GpuCase
 
 HAZARDS = PROGRAMS / "hazards"
 LATE = PROGRAMS / "late"
@@ -57,7 +57,8 @@ class Results(HazardCase):
         self.assertEqual(self.warnings(trace), "")
 
     def test_measure_does_not_undo_a_loaders_writes(self):
-        requests, throughput = self.execute(LATE, "measure-beside-loader").stdout.split()
+        said = self.execute(LATE, "measure-beside-loader").stdout.splitlines()
+        requests, throughput = (line for line in said if NO_AUTOMATIC_RANGES not in line)
         self.assertEqual(float(requests), 1)
         self.assertGreater(float(throughput), 0)
         said = self.execute(LATE, "measure-once-beside-loader").stdout
