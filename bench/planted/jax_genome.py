@@ -23,14 +23,16 @@ CODES = {ord(base): code for code, base in enumerate("ACGT")}
 TABLE = bytes.maketrans(bytes(CODES), bytes(CODES.values()))
 
 
-@jax.jit
-def add_score(
+def add_to_score(
     total: jax.Array, codes: np.ndarray, embedding: jax.Array, layers: list[jax.Array]
 ) -> jax.Array:
     hidden = embedding[codes.reshape(-1).astype(jnp.int32)]
     for weight in layers:
         hidden = jnp.tanh(hidden @ weight)
     return total + jnp.abs(hidden).astype(jnp.float32).mean()
+
+
+add_score = jax.jit(add_to_score)
 
 
 def main(slow: bool) -> None:

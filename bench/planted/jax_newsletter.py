@@ -26,12 +26,14 @@ def eligible_segments(segments: list[int], opted_out: set[int]) -> np.ndarray:
     return np.array(kept, dtype=np.int32)
 
 
-@jax.jit
-def recommend(
+def add_recommendations(
     checksum: jax.Array, tastes: jax.Array, products: jax.Array, batch: np.ndarray
 ) -> jax.Array:
     scores = jnp.dot(tastes[batch], products, precision=jax.lax.Precision.HIGHEST)
     return checksum + scores.argmax(axis=1).astype(jnp.uint32).sum()
+
+
+recommend = jax.jit(add_recommendations)
 
 
 def main(slow: bool) -> None:

@@ -52,7 +52,7 @@ def main(slow: bool) -> None:
     torch.cuda.synchronize()
     elapsed = time.perf_counter() - start
 
-    print(f"token checksum {sum(map(sum, texts))}")
+    print(f"token checksum {sum(sum(text) for text in texts)}")
     print(f"steps {WARMUP + STEPS} step_ms {1000 * elapsed / STEPS:.3f}")
 
 

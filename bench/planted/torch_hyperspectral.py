@@ -19,8 +19,8 @@ HIDDEN = 1024
 CLASSES = 16
 
 
-@torch.no_grad()
 def main(slow: bool) -> None:
+    torch.set_grad_enabled(False)
     torch.manual_seed(0)
     scenes = [torch.empty(PIXELS, BANDS, pin_memory=not slow).uniform_() for _ in range(SCENES)]
     model = nn.Sequential(
