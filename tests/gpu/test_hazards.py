@@ -73,7 +73,10 @@ class FullMemory(HazardCase):
 
     @unittest.skipUnless(os.environ.get("TEST_LONG"), "it pins tens of GiB; set TEST_LONG=1")
     def test_memory_that_does_not_fit_twice_is_saved_on_the_host_with_progress(self):
-        trace = self.record("--metrics", MANY_PASSES, HAZARDS, "crowded", 32 * 1024)
+        (gpu,) = self.info(self.record(HAZARDS, "loader"))["processes"][0]["devices"]
+        # About 16 GiB of what is in use then has no room on the GPU, whatever its size.
+        spare_mib = (gpu["memory_bytes"] >> 21) - 8 * 1024
+        trace = self.record("--metrics", MANY_PASSES, HAZARDS, "crowded", spare_mib)
         print(self.ran.stderr[:600])
         self.assertEqual(len(self.values(trace, THROUGHPUT)["bump<1>"]), 2)
         self.assertRegex(self.ran.stderr, "warpscope: (collecting counters|measured)")
