@@ -33,6 +33,14 @@ class Recording(FakeCase):
         self.assertIn("add(float*)", text)
         self.assertNotIn("add(int*)", text)
 
+    def test_ncu_refuses_an_expression_like_a_mangled_name_only_for_that_base(self):
+        script = "launch:_Z9fill_ZeroPf:1:1 sync"
+        text = self.profile("ncu --section LaunchStats -k regex:_Zero", script).stdout
+        self.assertIn("fill_Zero(float*)", text)
+        flags = "ncu --kernel-name-base mangled -k regex:_Z9fill true"
+        refused = self.warpscope(*flags.split(), status=125)
+        self.assertIn("searches demangled names", refused.stderr)
+
     def test_ncu_finds_a_function_whose_name_has_abi_tags(self):
         text = self.profile(
             "ncu --section LaunchStats -k add", "launch:_Z3addB2v1Pf:1:1 sync"

@@ -35,7 +35,7 @@ struct ParsedFlags {
   std::optional<std::string> output;
   std::optional<std::string> skip_before_match;
   std::optional<std::string> kernel;
-  bool whole_names = false;
+  enum class NameBase { kFunction, kDemangled, kMangled } name_base = NameBase::kFunction;
   Words ranges;
   void (*list)(Log&) = nullptr;
   bool query_metrics = false;
@@ -43,16 +43,17 @@ struct ParsedFlags {
 };
 
 /// -k is about the function's own name, whereas --kernel searches the demangled one.
-std::string kernel_expression(const std::string& typed, bool whole_names) {
+std::string kernel_expression(const std::string& typed, ParsedFlags::NameBase base) {
   constexpr std::string_view kRegex = "regex:";
-  if (typed.starts_with("regex:_Z") || typed.starts_with("regex:^_Z")) {
+  const bool mangled = base == ParsedFlags::NameBase::kMangled;
+  if (mangled && (typed.starts_with("regex:_Z") || typed.starts_with("regex:^_Z"))) {
     throw Failure(
         "-k regex: searches demangled names. Give a whole mangled name, or the function's own");
   }
   std::string expression = typed.starts_with(kRegex)
                                ? typed.substr(kRegex.size())
-                               : "^" + Pattern::escape(whole_names ? demangle(typed) : typed) + "$";
-  if (whole_names) return expression;
+                               : "^" + Pattern::escape(mangled ? demangle(typed) : typed) + "$";
+  if (base != ParsedFlags::NameBase::kFunction) return expression;
   std::string rewritten;
   bool in_class = false;
   for (std::size_t at = 0; at < expression.size(); ++at) {
@@ -125,7 +126,10 @@ void declare_flags(FlagParser& parser, Job& job, ParsedFlags& parsed) {
       {"--kernel-id", "::NAME:N", "the same as -k NAME, and only the Nth launch of each kernel",
        [&](Value v) { choose_kernel_id(v, job, parsed, parser); }},
       {"--kernel-name-base,--kernel-regex-base", "BASE", "function (default), demangled or mangled",
-       [&](Value v) { parsed.whole_names = parse_choice(v, "function,demangled,mangled") != 0; }},
+       [&](Value v) {
+         parsed.name_base =
+             static_cast<ParsedFlags::NameBase>(parse_choice(v, "function,demangled,mangled"));
+       }},
       {"-s,--launch-skip", "N", "leave out the first N matching launches", job.sets("launch-skip")},
       {"-c,--launch-count", "N", "measure at most N launches", job.sets("launch-count")},
       {"--launch-skip-before-match", "N", "the same as -s, if no kernel is named",
@@ -263,7 +267,7 @@ void choose_launches(Settings& settings, const ParsedFlags& parsed, FlagParser& 
     settings["launch-skip"] = *parsed.skip_before_match;
   }
   if (parsed.kernel && !parsed.source_page)
-    settings["kernel"] = kernel_expression(*parsed.kernel, parsed.whole_names);
+    settings["kernel"] = kernel_expression(*parsed.kernel, parsed.name_base);
   if (parsed.ranges.empty()) return;
   if (parsed.ranges.size() > 1 || settings.contains("capture")) {
     parser.warn("only one thing can start a capture: the range '" + parsed.ranges[0] + "'");
@@ -306,7 +310,7 @@ void print_results(const Trace& trace, Log& log, const Job& job, ParsedFlags par
   }
   if (parsed.source_page) {
     const std::string kernel =
-        parsed.kernel ? kernel_expression(*parsed.kernel, parsed.whole_names) : "";
+        parsed.kernel ? kernel_expression(*parsed.kernel, parsed.name_base) : "";
     if (!saved || parsed.page_chosen)
       print_source_lines({trace, {.kernel = kernel}}, parsed.style, log);
   } else if (!saved || parsed.page_chosen || (trace.kinds() & kMeasurements) == 0) {
