@@ -30,6 +30,11 @@ const std::vector<std::size_t>& LoopFinder::add(const Launch& launch) {
   return repeated_;
 }
 
+std::size_t LoopFinder::launches_of(std::size_t length) const {
+  const auto loop = std::ranges::find(candidates_, length, &Candidate::length);
+  return loop != candidates_.end() ? length + loop->matches : 0;
+}
+
 void LoopFinder::follow_candidates() {
   for (Candidate& loop : candidates_) {
     if (back(loop.length).kernel == back(0).kernel) {

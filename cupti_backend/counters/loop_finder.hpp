@@ -33,6 +33,8 @@ class LoopFinder {
   bool continues(std::size_t length, const Launch& next) const {
     return back(length - 1).kernel == next.kernel;
   }
+  /// For how many launches the loop of this length has gone on, or 0 if there is none.
+  std::size_t launches_of(std::size_t length) const;
   /// back(0) is the latest launch. There are at least two repeats of any loop that was returned.
   const Launch& back(std::size_t distance) const {
     return history_[history_.size() - 1 - distance];

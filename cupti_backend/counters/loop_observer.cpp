@@ -23,6 +23,8 @@ namespace {
 constexpr unsigned kMostLoops = 64;
 constexpr std::size_t kMostShapes = 100'000;
 constexpr unsigned kRepeatsToShowLoop = 2;
+constexpr unsigned kTriesOnTrust = 2;
+constexpr unsigned kLaunchesToSeemLasting = 512, kRepeatsToSeemLasting = 16;
 /// A graph that is part of no loop by then is measured alone, for as long as it keeps coming.
 constexpr unsigned kLaunchesOutsideLoops = 6;
 constexpr std::chrono::seconds kPatienceForGraph{2};
@@ -45,11 +47,16 @@ class LoopObserver final : public CounterObserver {
     if (launch.kind == Launch::Kind::kCopy || launch.during_capture || done_) return;
     if (launch.node != 0) return passes_.before(launch, held);
     const std::lock_guard lock(mutex_);
-    const LoopFinder::Launch next = identify(launch);
+    const Identity identity = identify(launch);
+    const LoopFinder::Launch& next = identity.hashes;
     // The end of a pass waits for the GPU, and an NCCL kernel may wait for the next launch.
-    const bool may_switch = !std::exchange(after_peer_kernel_, runs_with_peers(launch.name));
+    const bool may_switch = !std::exchange(after_peer_kernel_, identity.runs_with_peers);
     if (length_ != 0 && launched_ == length_) end_repeat();
-    if (length_ != 0 && !finder_.continues(length_, next)) leave_loop();
+    if (length_ != 0 && !finder_.continues(length_, next)) {
+      // The repeat that is learnt from costs nothing.
+      if (repeats_ > (launched_ == 0 ? 1 : 0)) ++wasted_tries_;
+      leave_loop();
+    }
     if (lone_graph_ && *lone_graph_ != next.kernel && passed(lone_graph_due_)) leave_loop();
     if (length_ == 0 && !lone_graph_ && !done_ && may_switch) choose_loop(next);
     interrupted_length_ = 0;
@@ -58,7 +65,8 @@ class LoopObserver final : public CounterObserver {
       return may_switch || !finder_.continues(length, next);
     });
     for (const std::size_t length : finder_.add(next)) {
-      if (has_settled(length) && std::ranges::count(repeated_, length) == 0) {
+      if (has_settled(length) && seems_lasting(length) &&
+          std::ranges::count(repeated_, length) == 0) {
         repeated_.push_back(length);
       }
     }
@@ -98,16 +106,23 @@ class LoopObserver final : public CounterObserver {
     bool wanted = false;
     bool measured = false;
     bool is_graph = false;
+    bool runs_with_peers = false;
     unsigned launches_outside_loops = 0;
   };
+  struct Identity {
+    LoopFinder::Launch hashes;
+    bool runs_with_peers = false;
+  };
 
-  LoopFinder::Launch identify(const Launch& launch) {
+  Identity identify(const Launch& launch) {
     const bool is_graph = launch.kind == Launch::Kind::kGraph;
     const std::uint64_t kernel =
         hash_bytes(launch.name, launch.device + (is_graph ? launch.graph->hash() : 0));
-    if (const auto [entry, added] = kernels_.try_emplace(kernel); added) {
+    const auto [entry, added] = kernels_.try_emplace(kernel);
+    if (added) {
       const auto wanted = [&](const Launch& one) { return selector_.wants(one.name); };
       entry->second.is_graph = is_graph;
+      entry->second.runs_with_peers = runs_with_peers(launch.name);
       entry->second.wanted = is_graph ? passes_.allows_nodes(launch) &&
                                             std::ranges::any_of(launch.graph->kernels(), wanted)
                                       : wanted(launch);
@@ -116,8 +131,29 @@ class LoopObserver final : public CounterObserver {
     const Shape& shape = launch.shape;
     const std::array sizes{shape.grid_x,  shape.grid_y,  shape.grid_z,
                            shape.block_x, shape.block_y, shape.block_z};
-    return {kernel,
-            hash_bytes({reinterpret_cast<const char*>(sizes.data()), sizeof sizes}, kernel)};
+    const std::string_view bytes(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
+    return {{kernel, hash_bytes(bytes, kernel)}, entry->second.runs_with_peers};
+  }
+
+  /// How often a loop must have run before it is taken up. A step is full of short loops that end
+  /// before their last pass, and each try at one costs tenths of a second.
+  unsigned repeats_to_show(std::size_t length) const {
+    if (wasted_tries_ < kTriesOnTrust) return kRepeatsToShowLoop;
+    return std::clamp<unsigned>((kLaunchesToSeemLasting + length - 1) / length, kRepeatsToShowLoop,
+                                kRepeatsToSeemLasting);
+  }
+
+  bool seems_lasting(std::size_t length) {
+    const unsigned needed = repeats_to_show(length);
+    const std::size_t made = finder_.launches_of(length) / length;
+    if (made < needed) count_repeats(made, needed);
+    return made >= needed;
+  }
+
+  void count_repeats(unsigned made, unsigned unused) {
+    if (made <= most_repeats_) return;
+    most_repeats_ = made;
+    unused_repeats_ = unused;
   }
 
   bool has_settled(std::size_t length) {
@@ -151,6 +187,7 @@ class LoopObserver final : public CounterObserver {
       if (!finder_.continues(length, next) || !is_new(length)) continue;
       length_ = length;
       launched_ = repeats_ = 0;
+      earlier_repeats_ = repeats_to_show(length);
       return;
     }
     Kernel& kernel = kernels_.at(next.kernel);
@@ -158,6 +195,7 @@ class LoopObserver final : public CounterObserver {
         ++kernel.launches_outside_loops > kLaunchesOutsideLoops) {
       lone_graph_ = next.kernel;
       repeats_ = 0;
+      earlier_repeats_ = kLaunchesOutsideLoops;
     }
   }
 
@@ -179,10 +217,7 @@ class LoopObserver final : public CounterObserver {
   void end_repeat() {
     const RepeatPasses::Outcome outcome = passes_.end_repeat();
     launched_ = 0;
-    if (++repeats_ > most_repeats_) {
-      most_repeats_ = repeats_;
-      unused_repeats_ = lone_graph_ ? kLaunchesOutsideLoops : kRepeatsToShowLoop;
-    }
+    count_repeats(earlier_repeats_ + ++repeats_, earlier_repeats_);
     passes_needed_ = std::max(passes_needed_, outcome.passes);
     if (!outcome.departure.empty()) {
       departure_ = outcome.departure;
@@ -275,7 +310,7 @@ class LoopObserver final : public CounterObserver {
     }
     if (passes_needed_ == 0) return "within the loop, " + selector_.explain_none();
     return fmt::format("the longest loop ran {} times, too few: these metrics need {} like repeats",
-                       most_repeats_ + unused_repeats_, repeats_needed());
+                       most_repeats_, repeats_needed());
   }
 
   /// If not 0, only so many of a loop's kernels are measured.
@@ -290,6 +325,8 @@ class LoopObserver final : public CounterObserver {
   std::unordered_map<std::uint64_t, Kernel> kernels_;
   std::unordered_set<std::uint64_t> measured_shapes_;
   bool after_peer_kernel_ = false;
+  /// At loops that ended between their first pass and their last.
+  unsigned wasted_tries_ = 0;
   /// Of the loop that was interrupted since the latest launch, or 0.
   std::size_t interrupted_length_ = 0;
 
@@ -297,6 +334,8 @@ class LoopObserver final : public CounterObserver {
   std::size_t length_ = 0;
   std::size_t launched_ = 0;
   unsigned repeats_ = 0;
+  /// Those that went by before it was taken up.
+  unsigned earlier_repeats_ = 0;
   bool follows_interruption_ = false;
   /// In place of a loop: the graph whose launches are the repeats.
   std::optional<std::uint64_t> lone_graph_;
@@ -306,8 +345,9 @@ class LoopObserver final : public CounterObserver {
   std::uint64_t launches_ = 0;
   unsigned tried_loops_ = 0;
   unsigned measured_loops_ = 0;
+  /// Of any loop that was found.
   unsigned most_repeats_ = 0;
-  /// Those that went by before the longest loop was taken up.
+  /// Those that must go by before that loop is taken up.
   unsigned unused_repeats_ = kRepeatsToShowLoop;
   const char* interruption_ = nullptr;
   unsigned passes_needed_ = 0;

@@ -59,9 +59,9 @@ void WaitGuard::let_through(const Launch& launch) {
   if (launch.kind != Launch::Kind::kKernel || suspicious_ || selector_.exhausted()) return;
   std::unique_lock lock(mutex_);
   if (harmless_launches_.size() == kMostKernels) harmless_launches_.clear();
-  const bool trusted = ++harmless_launches_[launch.call.function] > kLaunchesToTrust;
+  if (++harmless_launches_[launch.call.function] > kLaunchesToTrust) return;
   lock.unlock();
-  if (!selector_.excludes(launch.name) && (trusted || !can_hear_host(launch))) return;
+  if (!selector_.excludes(launch.name) && !can_hear_host(launch)) return;
   suspicious_ = true;
   lock.lock();
   harmless_launches_.erase(launch.call.function);

@@ -37,6 +37,16 @@ class Loops(CounterCase):
                 self.assertEqual(sorted(grids), sorted([*early, 1, *[2, 3] * layers, 4]))
                 self.assertEqual(self.warnings(self.trace), "")
 
+    def test_a_first_step_full_of_short_loops_is_disturbed_by_only_two_of_them(self):
+        names = "abcdef"
+        step = " ".join(f"repeat:5 {{ launch:{name}:1 }}" for name in names)
+        self.assertEqual(self.loop(f"{step} repeat:19 {{ launch:short:2 }}"), [])
+        self.assertIn("ran 19 times, too few: these metrics need 20", self.warnings(self.trace))
+        self.assertEqual(self.loop(f"{step} repeat:20 {{ launch:lasting:2 }}"), [2])
+        timed = self.counts(self.trace, key="timed")
+        self.assertEqual([timed[name] for name in names], [3, 3, 5, 5, 5, 5])
+        self.assertEqual(self.loop(f"repeat:25 {{ {step} }}"), [1] * 30)
+
     def test_a_step_in_which_no_kernel_occurs_just_once_is_found(self):
         step = " ".join(f"launch:{name}:{ord(name)}" for name in "abaabbcac")
         self.assertEqual(sorted(self.loop(f"repeat:9 {{ {step} }}")), sorted(b"abaabbcac"))
