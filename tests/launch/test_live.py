@@ -242,6 +242,16 @@ class Live(LiveCase, FakeScriptCase):
         self.assert_whole(name, {"first": 1, "second": 1})
         self.assertEqual(len(list(self.folder.glob("*.wstrace"))), 1)
 
+    def test_top_ends_quietly_and_leaves_no_file_when_its_reader_goes(self):
+        run = self.serve("--standby")
+        scratch = self.folder / "scratch"
+        scratch.mkdir()
+        pipeline = shlex.join([str(WARPSCOPE), "top", str(run.pid)]) + " | head -n 1"
+        top = self.background("sh", "-c", pipeline, env={"TMPDIR": scratch})
+        self.assertEqual(top.wait(TIMEOUT), 0)
+        self.assertRegex(top.log.read_text(), r"\A.*the program runs on\.\n\Z")
+        self.assertEqual(list(scratch.iterdir()), [])
+
     def test_top_shows_a_process_in_standby_and_leaves_it_there(self):
         run = self.serve("--standby")
         top = "top", run.pid, "--count", "1", "--prometheus", "job.prom"

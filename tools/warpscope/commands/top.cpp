@@ -100,6 +100,20 @@ void show(const Overview& overview, const std::vector<std::string>& problems, bo
   json ? void(std::cout << text.str() << std::flush) : show_screen(text.str());
 }
 
+/// If the reader of a pipe leaves, the signal ends the command only when this is destroyed.
+class PipeSignalPutOff {
+ public:
+  PipeSignalPutOff() {
+    sigemptyset(&pipe_);
+    sigaddset(&pipe_, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_, nullptr);
+  }
+  ~PipeSignalPutOff() { pthread_sigmask(SIG_UNBLOCK, &pipe_, nullptr); }
+
+ private:
+  sigset_t pipe_{};
+};
+
 /// Returns false if the user has asked us to end.
 bool sleep_until(Deadline deadline, const launch::SignalRelay& signals) {
   do {
@@ -121,8 +135,7 @@ int run(const Arguments& arguments) {
 
   if (arguments.has("quiet") && !gauge_file) say("--quiet without --prometheus gives nothing");
 
-  // So that the temporary trace is removed even if the reader of a pipe leaves.
-  std::signal(SIGPIPE, SIG_IGN);
+  const PipeSignalPutOff until_the_temporary_trace_is_removed;
   const launch::SignalRelay signals;
   launch::LiveFeed feed(launch::parse_pids(arguments.operands), window_ns,
                         typed_settings(arguments));
