@@ -73,6 +73,7 @@ SUITES = [
     Suite("memory", footprint.run_memory),
     Suite("live", live.run),
     Suite("live-torch", live.run_torch),
+    Suite("standby", live.run_standby),
     Suite("replay", counters.run_replay),
     Suite("loops", loops.run),
     Suite("sampling", counters.run_sampling),
@@ -138,9 +139,7 @@ def make_plan(arguments: argparse.Namespace, results: Results) -> Plan:
     if arguments.no_torch or not installed("torch"):
         results.skipped.append("the training step, Kineto and Proton: they need PyTorch")
         contenders = [contender for contender in contenders if contender.tool is not Tool.PEER]
-        workloads = [
-            workload for workload in workloads if workload not in ("training", "live-torch")
-        ]
+        workloads = [w for w in workloads if w not in ("training", "live-torch", "standby")]
     elif not installed("triton"):
         results.skipped.append("Proton: it needs Triton")
         contenders = [c for c in contenders if c not in (PROTON, PROTON_PYTHON)]

@@ -31,6 +31,8 @@ WORKLOADS = {
     "gpu-bound": (GPU_BOUND, 50),
 }
 STORM_KERNELS = 1_000_000
+STANDBY_PAIRS = 7
+"""In each set. Standby costs far less than two processes differ, so it takes many of them."""
 
 
 def require_kernels(plan: Plan, verb: str, worker: Worker, *options: str) -> None:
@@ -113,17 +115,28 @@ def run(plan: Plan, results: Results) -> None:
     results.limit(PAUSE, "during a snapshot", ("<", 5))
 
 
+def run_standby(plan: Plan, results: Results) -> None:
+    name, count = "ms a training step, in standby", WORKLOADS["step"][1]
+    for _ in range(plan.repeats):
+        with started(plan.build, [BARE, STANDBY] * STANDBY_PAIRS, results.errors, True) as workers:
+            turns_ms: dict[Worker, list[float]] = {worker: [] for worker in workers}
+            for worker, cpu in take_turns(workers, 1 + plan.turns):
+                turns_ms[worker].append(min(worker.ask("step", count, cpu)["each"]) / 1e6)
+            for worker in workers:
+                results.add(name, worker.contender.name, *turns_ms[worker][1:])
+    results.ratio(name, STANDBY.name, BARE.name, ("<=", 1.005), turns=plan.turns)
+
+
 def run_torch(plan: Plan, results: Results) -> None:
     others = [GRAPH_STACKS, DETACHED, KEEP, WATCH]
     decodes = installed("transformers")
     if not decodes:
         results.skipped.append("the graph decode: it needs transformers")
     for _ in range(plan.repeats):
-        measure(plan, results, ["step"], [BARE, STANDBY, *others])
+        measure(plan, results, ["step"], [BARE, *others])
         if decodes:
             measure(plan, results, ["decode", "stream"], [BARE, KEEP, KEEP_NODES])
     ratio = partial(results.ratio, turns=plan.turns)
-    ratio(TRAINING, STANDBY.name, BARE.name, ("<=", 1.005))
     for contender in others:
         ratio(TRAINING, contender.name, BARE.name)
     ratio(DECODE, KEEP.name, BARE.name, ("<=", 1.02))
