@@ -12,7 +12,9 @@
 #include "cupti_backend/counters/loop_ages.hpp"
 #include "cupti_backend/counters/loop_finder.hpp"
 #include "cupti_backend/counters/repeat_passes.hpp"
+#include "cupti_backend/counters/search_rest.hpp"
 #include "cupti_backend/graphs/graph_launch.hpp"
+#include "cupti_backend/trace/ignored_launches.hpp"
 #include "guest/mutex.hpp"
 #include "options/replay_state.hpp"
 
@@ -44,13 +46,15 @@ class LoopObserver final : public CounterObserver {
         passes_(hardware, request_, selector_, output_, RepeatPasses::Shapes::kMayDrift, top_) {}
 
   void before(const Launch& launch, HeldCall& held) override {
-    if (launch.kind == Launch::Kind::kCopy || launch.during_capture || done_) return;
+    if (done_) return void(held.ignores_alike = true);
+    if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
     if (launch.node != 0) return passes_.before(launch, held);
     const std::lock_guard lock(mutex_);
     const Identity identity = identify(launch);
     const LoopFinder::Launch& next = identity.hashes;
     // The end of a pass waits for the GPU, and an NCCL kernel may wait for the next launch.
-    const bool may_switch = !std::exchange(after_peer_kernel_, identity.runs_with_peers);
+    const bool may_switch = !std::exchange(after_peer_kernel_, identity.kernel.runs_with_peers);
+    if (search_rests(identity, held)) return passes_.before(launch, held);
     if (length_ != 0 && launched_ == length_) end_repeat();
     if (length_ != 0 && !finder_.continues(length_, next)) {
       // The repeat that is learnt from costs nothing.
@@ -111,7 +115,7 @@ class LoopObserver final : public CounterObserver {
   };
   struct Identity {
     LoopFinder::Launch hashes;
-    bool runs_with_peers = false;
+    const Kernel& kernel;
   };
 
   Identity identify(const Launch& launch) {
@@ -132,7 +136,32 @@ class LoopObserver final : public CounterObserver {
     const std::array sizes{shape.grid_x,  shape.grid_y,  shape.grid_z,
                            shape.block_x, shape.block_y, shape.block_z};
     const std::string_view bytes(reinterpret_cast<const char*>(sizes.data()), sizeof sizes);
-    return {{kernel, hash_bytes(bytes, kernel)}, entry->second.runs_with_peers};
+    return {{kernel, hash_bytes(bytes, kernel)}, entry->second};
+  }
+
+  SearchRest::Novelty novelty_of(const Identity& launch) const {
+    using enum SearchRest::Novelty;
+    if (!launch.kernel.wanted) return kNone;
+    if (!launch.kernel.measured) return kKernel;
+    if (measured_shapes_.contains(launch.hashes.shape)) return kNone;
+    // A filter may leave so few launches that one of them decides whether a loop is new.
+    return selector_.filters_names() ? kKernel : kShape;
+  }
+
+  /// Once a loop has been measured, the program should run as it does under plain tracing.
+  bool search_rests(const Identity& launch, HeldCall& held) {
+    if (measured_loops_ == 0 || length_ != 0 || lone_graph_) return false;
+    const SearchRest::Novelty novelty = novelty_of(launch);
+    const bool rested = rest_.rests();
+    rest_.add(novelty, held.ignored->take_count());
+    if (!rest_.rests()) {
+      if (rested) held.ignored->clear();
+      return false;
+    }
+    repeated_.clear();
+    interrupted_length_ = 0;
+    held.ignores_alike = novelty == SearchRest::Novelty::kNone && !launch.kernel.runs_with_peers;
+    return true;
   }
 
   /// How often a loop must have run before it is taken up. A step is full of short loops that end
@@ -148,6 +177,20 @@ class LoopObserver final : public CounterObserver {
     const std::size_t made = finder_.launches_of(length) / length;
     if (made < needed) count_repeats(made, needed);
     return made >= needed;
+  }
+
+  /// Whether most of its shapes have lasted through all the repeats that it had to show.
+  bool has_kept_shapes(std::size_t length) const {
+    const std::size_t shown =
+        std::min(repeats_to_show(length) * length, finder_.launches_of(length));
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < length; ++i) {
+      std::size_t earlier = i + length;
+      while (earlier < shown && finder_.back(earlier).shape == finder_.back(i).shape)
+        earlier += length;
+      kept += earlier >= shown ? 1 : 0;
+    }
+    return wasted_tries_ < kTriesOnTrust || 2 * kept >= length;
   }
 
   void count_repeats(unsigned made, unsigned unused) {
@@ -184,7 +227,7 @@ class LoopObserver final : public CounterObserver {
     follows_interruption_ = interrupted_length_ != 0;
     if (follows_interruption_) repeated_.insert(repeated_.begin(), interrupted_length_);
     for (const std::size_t length : repeated_) {
-      if (!finder_.continues(length, next) || !is_new(length)) continue;
+      if (!finder_.continues(length, next) || !is_new(length) || !has_kept_shapes(length)) continue;
       length_ = length;
       launched_ = repeats_ = 0;
       earlier_repeats_ = repeats_to_show(length);
@@ -221,6 +264,7 @@ class LoopObserver final : public CounterObserver {
     passes_needed_ = std::max(passes_needed_, outcome.passes);
     if (!outcome.departure.empty()) {
       departure_ = outcome.departure;
+      ++wasted_tries_;
       // The longest kernels drift, and the command measures those in a run of their own.
       top_ != 0 ? set_aside_loop(false) : leave_loop();
     } else if (outcome.complete || !outcome.goes_on) {
@@ -238,6 +282,7 @@ class LoopObserver final : public CounterObserver {
     }
     if (lone_graph_) kernels_[*lone_graph_].measured = true;
     measured_loops_ += measured ? 1 : 0;
+    rest_.start_over();
     if (measured && selector_.limit()) done_ = true;
     leave_loop();
   }
@@ -320,6 +365,7 @@ class LoopObserver final : public CounterObserver {
   Mutex mutex_;
   LoopFinder finder_;
   LoopAges ages_;
+  SearchRest rest_;
   /// The lengths of loops that could be taken up at the next launch.
   std::vector<std::size_t> repeated_;
   std::unordered_map<std::uint64_t, Kernel> kernels_;

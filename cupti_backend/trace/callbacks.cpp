@@ -280,12 +280,18 @@ void Callbacks::hold_call(const Call& call) {
       !(api.concerns_memory() || blocks || (work && data.context != nullptr)))
     return;
   ObserverSlot& slot = probe_observer.occupied() ? probe_observer : recording_observer;
+  std::optional<IgnoredLaunches::Key> key;
+  if (api.launches() && api.role != ApiRole::kLaunchGraph) {
+    key = slot.ignored.key_of(kernel_call(api.role, data.functionParams));
+    if (slot.ignored.ignores(*key)) return;
+  }
   const std::shared_ptr<LaunchObserver> observer = slot.get();
   if (!observer || (work && &slot == &recording_observer && !recording_active)) return;
   try {
     auto held = std::make_unique<HeldCall>();
     held->callback = id;
     held->observer = observer;
+    held->ignored = &slot.ignored;
     if (work) {
       Launch launch = describe_launch(api.role, data);
       launch.during_capture = cuda_.captures > 0;
@@ -295,6 +301,7 @@ void Callbacks::hold_call(const Call& call) {
         hold_graph_launch(call, launch, *held, slot);
       } else {
         observer->before(launch, *held);
+        if (key && held->ignores_alike) slot.ignored.add(*key);
       }
     } else if (blocks) {
       observer->before_stream_blocks(*held);
@@ -348,7 +355,10 @@ void Callbacks::release_call(bool succeeded) {
 void Callbacks::on_resource(std::uint32_t id, const CUpti_ResourceData& data) {
   if (cupti_abandoned) return;
   if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) return lifecycle_.on_driver_ready();
-  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) return decoder_.names.code_unloaded();
+  if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    recording_observer.ignored.clear();  // A later kernel may get the handle of one that goes.
+    return decoder_.names.code_unloaded();
+  }
   if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && data.resourceDescriptor != nullptr) {
     // Also within our own calls, which may be what loads one of the program's kernels.
     return on_module(*static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor));

@@ -76,6 +76,7 @@ struct Launch {
   }
 };
 
+class IgnoredLaunches;
 class LaunchObserver;
 using LaunchMutex = std::shared_timed_mutex;
 
@@ -103,6 +104,10 @@ struct HeldCall {
   /// Set for a graph with no obstacle, with neither lock held, to have its nodes run as plain
   /// launches. The observer then hears of each, before `after` is called.
   bool wants_nodes = false;
+  /// Null for a graph's node.
+  IgnoredLaunches* ignored = nullptr;
+  /// Set for a kernel, to add its like to `ignored`.
+  bool ignores_alike = false;
 };
 
 /// Methods are called on any of the program's threads. If one throws, give_up() follows.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "cupti_backend/trace/ignored_launches.hpp"
 #include "cupti_backend/trace/launch_observer.hpp"
 #include "guest/mutex.hpp"
 
@@ -27,6 +28,7 @@ class ObserverSlot {
   std::shared_ptr<LaunchObserver> exchange(std::shared_ptr<LaunchObserver> observer) {
     const std::lock_guard lock(mutex_);
     set_occupied(observer != nullptr);
+    ignored.clear();
     return std::exchange(observer_, std::move(observer));
   }
 
@@ -49,6 +51,9 @@ class ObserverSlot {
     }
     failed->give_up(reason);
   }
+
+  /// By the present observer.
+  IgnoredLaunches ignored;
 
  private:
   void set_occupied(bool now) {

@@ -56,6 +56,24 @@ class Loops(CounterCase):
         script = " ".join(f"repeat:20 {{ {phase} }}" for phase in phases)
         self.assertEqual(self.loop(script), [1, 2, 3])
 
+    def test_what_is_new_after_a_long_steady_loop_is_still_measured(self):
+        steady = f"repeat:1500 {{ {LAYER} }}"
+        for later, grids in (
+            ("repeat:6 { launch:attend:2 launch:new:7 }", [2, 7]),
+            ("repeat:14 { launch:attend:8 launch:mlp:9 }", [8, 9]),
+            (f"repeat:7 {{ launch:evaluate:9 {steady} }}", [9]),
+        ):
+            with self.subTest(later):
+                self.assertEqual(sorted(self.loop(f"{steady} {later}")), sorted([2, 3, *grids]))
+        step = "launch:attend:5 repeat:20 { launch:mlp:3 }"
+        found = self.loop(f"{steady} repeat:6 {{ {step} }}", kernel="attend")
+        self.assertEqual(found, [2, 5])
+
+    def test_one_kernel_whose_shape_keeps_changing_is_tried_only_twice(self):
+        sizes = " ".join(f"repeat:5 {{ launch:fill:{grid} }}" for grid in range(1, 21))
+        self.assertEqual(self.loop(sizes), [])
+        self.assertGreaterEqual(self.counts(self.trace, key="timed")["fill"], 100 - 2 * 3)
+
     def test_a_shape_that_drifts_is_reported_and_spoils_no_other(self):
         step = "push:s launch:a:1 launch:attend:# launch:b:2 pop"
         for options in {"replay": "loop"}, {"step": "s"}:

@@ -174,7 +174,7 @@ EventHub::Connection EventHub::connection() {
   return connection_;
 }
 
-inline EventHub::ThreadState& EventHub::thread_state() {
+[[gnu::always_inline]] inline EventHub::ThreadState& EventHub::thread_state() {
   ThreadState* state = current_thread;
   if (state != nullptr && state->epoch == epoch_.load(std::memory_order_relaxed)) return *state;
   return refresh_thread_state();
@@ -382,15 +382,22 @@ CallStart EventHub::submit(std::uint32_t correlation, Submission kind) {
   // The generation first: one of a later recording must never go into this one's log.
   const Submitted submitted{generation(), kind, stack};
   ThreadState& state = thread_state();
-  if (!std::exchange(state.sampled, true)) [[unlikely]]
+  if (!state.sampled) [[unlikely]] {
+    state.sampled = true;
     thread_source_.watch(current_thread_id());
-  ThreadLog* log = state.log.get();
-  if (log != nullptr && log->has_room()) {
-    return {log->append_small(EventType::kSubmit, correlation, submitted, {}), submitted.generation,
-            stack};
   }
-  append(IfFull::kDrop, EventType::kSubmit, correlation, submitted);
-  return {read_ticks(), submitted.generation, stack};
+  ThreadLog* log = state.log.get();
+  if (log == nullptr || !log->has_room()) [[unlikely]] {
+    return submit_anyhow(correlation, kind, submitted.generation, stack);
+  }
+  return {log->append_small(EventType::kSubmit, correlation, submitted, {}), submitted.generation,
+          stack};
+}
+
+CallStart EventHub::submit_anyhow(std::uint32_t correlation, Submission kind,
+                                  std::uint32_t generation, StackId stack) {
+  append(IfFull::kDrop, EventType::kSubmit, correlation, Submitted{generation, kind, stack});
+  return {read_ticks(), generation, stack};
 }
 
 void EventHub::finish_call(const FinishedCall& call) {

@@ -96,6 +96,8 @@ class EventHub final : public EventSink, public RangeSink, public Diagnostics {
   ThreadState* plain_thread_state() const;
   [[gnu::noinline]] int push_any(std::uint32_t domain, std::string_view name, RangeStyle style);
   [[gnu::noinline]] int pop_any(std::uint32_t domain);
+  [[gnu::cold, gnu::noinline]] CallStart submit_anyhow(std::uint32_t correlation, Submission kind,
+                                                       std::uint32_t generation, StackId stack);
   Connection connection();
   template <class... Arguments>
   bool append(IfFull policy, const Arguments&... arguments);

@@ -1,0 +1,39 @@
+#include "cupti_backend/counters/search_rest.hpp"
+
+#include "support/catch.hpp"
+
+namespace warpscope::cupti {
+namespace {
+
+using enum SearchRest::Novelty;
+
+TEST_CASE("the search for loops rests through steps in which a few shapes drift") {
+  SearchRest rest;
+  for (int layer = 0; layer < 100; ++layer) {
+    CHECK(rest.rests() == (layer > 20));
+    rest.add(kNone, 45);
+    for (int drifting = 0; drifting < 4; ++drifting) rest.add(kShape, 0);
+  }
+}
+
+TEST_CASE("the search for loops wakes when every other shape is new") {
+  SearchRest rest;
+  rest.add(kNone, 200'000);
+  REQUIRE(rest.rests());
+  for (int i = 0; i < 32; ++i) rest.add(kShape, 1);
+  CHECK_FALSE(rest.rests());
+}
+
+TEST_CASE("the search for loops stays awake from one epoch's new kernel to the next") {
+  SearchRest rest;
+  rest.add(kNone, 5000);
+  REQUIRE(rest.rests());
+  rest.add(kKernel, 0);
+  rest.add(kNone, 5000);
+  CHECK_FALSE(rest.rests());
+  rest.add(kNone, 5100);
+  CHECK(rest.rests());
+}
+
+}  // namespace
+}  // namespace warpscope::cupti
