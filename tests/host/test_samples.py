@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from pathlib import Path
 
 from export.readers import Perfetto, query
@@ -51,6 +52,14 @@ class States(SampleCase):
         ):
             with self.subTest(state):
                 self.assertIn(words, self.check(sys.executable, state))
+
+    def test_a_program_that_idles_writes_its_samples_once_a_second(self):
+        started = time.monotonic()
+        trace = self.trace_of("launch sync sleep:3000")
+        seconds = time.monotonic() - started
+        # The start, the launch and the end take some chunks of their own.
+        self.assertLess(trace.read_bytes().count(b"\x89WSTRC\r\x1a"), 14 + seconds)
+        self.assertIn("thread_samples", self.warpscope("info", trace).stdout)
 
     def test_each_python_shows_its_gil_its_garbage_collector_and_its_workers(self):
         for minor, python in each_python(self):

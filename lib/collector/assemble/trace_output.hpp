@@ -26,6 +26,12 @@ class TraceOutput {
   /// Changes whenever ids from symbols() become invalid. Never 0.
   std::uint64_t generation() const { return generation_; }
   bool empty() const { return chunk_.empty(); }
+  /// Of the threads and of the GPUs' condition.
+  bool has_only_samples() const {
+    const Batch& rows = chunk_.batch;
+    return chunk_.metadata.empty() &&
+           rows.size() == rows.thread_samples.size() + rows.conditions.size();
+  }
   const std::string& path() const { return sink_->path(); }
 
   /// Call before taking the ids for a record: it may write a chunk.

@@ -19,6 +19,8 @@ constexpr auto kTick = 25ms;
 constexpr auto kWritePeriod = 300ms;
 /// A program that has gone quiet may be about to _exit, so its last records go out sooner.
 constexpr auto kIdleWritePeriod = 75ms;
+/// Samples come all the time, also from a server that idles for days.
+constexpr auto kSampleWritePeriod = 1s;
 constexpr auto kStallPatience = 5s;
 constexpr auto kLookBackPeriod = 100ms;
 /// Records come well within this time of their work's end.
@@ -64,6 +66,10 @@ void Writer::tick() {
   const bool busy = absorb();
   if (timeline_.output.empty()) {
     next_write_ = after(kWritePeriod);
+    next_sample_write_ = after(kSampleWritePeriod);
+  } else if (timeline_.output.has_only_samples()) {
+    next_write_ = after(kWritePeriod);
+    if (passed(next_sample_write_)) write();
   } else if (passed(busy ? next_write_ : earliest_idle_write_)) {
     write();
   }
@@ -111,6 +117,7 @@ void Writer::write() {
   timeline_.output.write();
   next_write_ = after(kWritePeriod);
   earliest_idle_write_ = after(kIdleWritePeriod);
+  next_sample_write_ = after(kSampleWritePeriod);
 }
 
 void Writer::add_new_sources() {

@@ -98,6 +98,7 @@ class Writer {
   std::uint64_t lost_kernels_ = 0;
   Deadline next_write_;
   Deadline earliest_idle_write_;
+  Deadline next_sample_write_;
   bool finished_ = false;
   Mutex failure_mutex_;
   std::optional<std::string> failure_;
