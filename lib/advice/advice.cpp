@@ -1,6 +1,7 @@
 #include "advice/advice.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <set>
 
@@ -197,7 +198,7 @@ class KeptFacts {
   }
   const Facts& busiest() const { return all.at(busiest_); }
 
-  std::vector<Facts> all;
+  std::deque<Facts> all;
 
  private:
   static bool has_counters(const Facts& facts) {
@@ -207,7 +208,7 @@ class KeptFacts {
   std::size_t busiest_ = 0;
 };
 
-std::vector<Verdict> verdicts(const std::vector<Facts>& all) {
+std::vector<Verdict> verdicts(const std::deque<Facts>& all) {
   std::vector<const KernelFacts*> measured;
   for (const Facts& facts : all) {
     for (const KernelFacts& kernel : facts.kernels) {

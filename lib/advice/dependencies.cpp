@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -53,7 +54,8 @@ class Reader : public RecordVisitor {
     open_calls_.emplace(record.end_ns(), position);
     if (!submits) return;
     submissions_[record.correlation] = position;
-    const auto gap = std::span(result.calls).subspan(std::exchange(gap_start_, position + 1));
+    const auto gap = std::ranges::subrange(
+        result.calls.begin() + std::exchange(gap_start_, position + 1), result.calls.end());
     double gap_ns = 0;
     for (const HostCall& one : gap) gap_ns += one.own_ns;
     for (HostCall& one : gap) {
@@ -145,7 +147,7 @@ class Reader : public RecordVisitor {
   std::int64_t steady_from_ns_;
   std::int64_t host_free_ns_ = 0;
   std::int64_t gpu_free_ns_ = INT64_MIN / 2;
-  std::size_t gap_start_ = 0;
+  std::uint32_t gap_start_ = 0;
   Ends open_calls_, running_;
   std::uint32_t last_ended_ = kNone;
   std::unordered_map<std::uint64_t, std::uint32_t> submissions_;  ///< by correlation

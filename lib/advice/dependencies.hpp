@@ -1,7 +1,7 @@
 // One process's calls and GPU work, with what each had to wait for.
 #pragma once
 
-#include <vector>
+#include <deque>
 
 #include "advice/facts.hpp"
 
@@ -52,9 +52,9 @@ struct Dependencies {
     std::uint32_t position;
   };
 
-  std::vector<HostCall> calls;
-  std::vector<DeviceWork> work;
-  std::vector<Event> events;  ///< in order of time
+  std::deque<HostCall> calls;
+  std::deque<DeviceWork> work;
+  std::deque<Event> events;  ///< in order of time
   std::uint32_t streams = 0;
 };
 

@@ -84,6 +84,8 @@ class Gatherer : public RecordVisitor {
       selection_.for_each_in_order(
           kKernels | kCopies | kCalls | kMeasurements | kUnified | kConditions | kThreadSamples,
           {process.index}, *this);
+      // The rules' replay can use its room.
+      if (&process == &selection_.trace().processes().back()) shapes_.reset();
       take(finish(process), loop);
     }
   }
@@ -100,7 +102,7 @@ class Gatherer : public RecordVisitor {
     ProcessState& state = *state_;
     const double launch_gap_ns = state.meter.add(kernel);
     if ((kernel.flags & GpuWork::kWholeGraph) != 0) return;
-    KernelTotals& totals = state.totals_of(kernel, shapes_);
+    KernelTotals& totals = state.totals_of(kernel, *shapes_);
     ++totals.launches;
     totals.last_start_ns = kernel.start_ns;
     totals.launched_by.add(kernel.stack, 1);
@@ -135,7 +137,7 @@ class Gatherer : public RecordVisitor {
 
   void on_measurement(const Process&, const MeasurementRecord& record) override {
     if ((record.flags & GpuWork::kWholeGraph) != 0) return;
-    KernelTotals& totals = state_->totals_of(record, shapes_);
+    KernelTotals& totals = state_->totals_of(record, *shapes_);
     if (!record.counters.empty()) ++totals.measured;
     for (const CounterValue& counter : record.counters) {
       totals.counters[counter.name].add(counter.value);
@@ -228,7 +230,6 @@ class Gatherer : public RecordVisitor {
     KernelFacts kernel{.name = symbols_.kernel_name(totals.shape),
                        .shape = &symbols_.shape(totals.shape),
                        .device = process.device(totals.device)};
-    if (kernel.device) kernel.occupancy = metrics::occupancy(*kernel.shape, *kernel.device);
     if (totals.measured != 0) {
       MeasurementRecord mean;
       mean.shape = totals.shape;
@@ -236,7 +237,7 @@ class Gatherer : public RecordVisitor {
       for (const auto& [name, values] : totals.counters) {
         mean.counters.push_back({name, values.sum / values.count});
       }
-      kernel.counters.emplace(process, symbols_, mean);
+      kernel.counters = std::make_unique<metrics::LaunchMetrics>(process, symbols_, mean);
     }
     kernel.launches = std::max(totals.launches, totals.measured);
     kernel.untimed_launches =
@@ -260,11 +261,12 @@ class Gatherer : public RecordVisitor {
     Facts facts = std::move(state.facts);
     facts.timeline.fault_ns = state.faults.covered_ns;
 
-    facts.kernels.reserve(state.kernels.size());
     double launches = 0;
     double untimed = 0;
     double untimed_ns = 0;
-    for (const auto& [key, totals] : state.kernels) {
+    // Each one's facts take the room of the totals before it.
+    for (; !state.kernels.empty(); state.kernels.erase(state.kernels.begin())) {
+      const KernelTotals& totals = state.kernels.begin()->second;
       KernelFacts& kernel = facts.kernels.emplace_back(describe(process, totals));
       kernel.only_at_start =
           facts.loop_is_dominant && totals.last_start_ns < facts.steady->start_ns;
@@ -286,7 +288,8 @@ class Gatherer : public RecordVisitor {
   const Symbols& symbols_;
   std::unique_ptr<ProcessState> state_;  ///< of the process that is being read
   analysis::ApiClasses classes_;
-  analysis::ShapeNumbers shapes_{symbols_};
+  std::unique_ptr<analysis::ShapeNumbers> shapes_ =
+      std::make_unique<analysis::ShapeNumbers>(symbols_);
 };
 
 }  // namespace

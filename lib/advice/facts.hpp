@@ -4,8 +4,10 @@
 
 #include <warpscope/trace.hpp>
 
+#include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -134,7 +136,6 @@ struct KernelFacts {
   std::string_view name;  ///< demangled
   const Shape* shape = nullptr;
   const Device* device = nullptr;  ///< null if it was not recorded
-  std::optional<metrics::Occupancy> occupancy;
 
   std::uint64_t launches = 0;
   std::uint64_t untimed_launches = 0;
@@ -152,14 +153,17 @@ struct KernelFacts {
   /// Whether it ran only before the steady steps of the program's main loop, as an autotuner's do.
   bool only_at_start = false;
 
-  /// Each counter's mean over the measured launches.
-  std::optional<metrics::LaunchMetrics> counters;
-  /// Of a mean launch, if its instructions were counted.
-  std::optional<analysis::InstructionCounts> counts;
   /// Counts are kept by kernel, and its shapes share them by time. Only their ratios are then
   /// exact.
   bool counts_are_shared = false;
+  /// Of a mean launch; null unless its instructions were counted.
+  std::unique_ptr<const analysis::InstructionCounts> counts;
+  /// Each counter's mean over the measured launches; null if there were none.
+  std::unique_ptr<const metrics::LaunchMetrics> counters;
 
+  std::optional<metrics::Occupancy> occupancy() const {
+    return device != nullptr ? metrics::occupancy(*shape, *device) : std::nullopt;
+  }
   /// The SMs that it may use: those of its green context, or all. Needs `device`.
   std::uint32_t sm_count() const {
     return shape->sm_count != 0 ? shape->sm_count : device->sm_count;
@@ -183,7 +187,7 @@ struct Facts {
   std::int64_t judged_from_ns = INT64_MIN;
   bool had_head_start = false;  ///< as in Loop
   Timeline timeline;
-  std::vector<KernelFacts> kernels;  ///< most time first
+  std::deque<KernelFacts> kernels;  ///< most time first
   double kernel_total_ns = 0;
   /// False if so many kernels lack undisturbed times, or are filtered out, that gaps and shares
   /// would mislead.

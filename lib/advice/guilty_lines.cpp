@@ -60,9 +60,9 @@ void add_instruction_counts(const std::vector<KernelLines>& code, Facts& facts) 
     for (KernelFacts* kernel : shapes) {
       const double weight = total_ns > 0 ? kernel->mean_ns.value_or(0) * launches / total_ns : 1;
       const double part = weight / static_cast<double>(counted.counted_launches);
-      kernel->counts = {sum.executed * part,   sum.threads * part,
-                        sum.sectors * part,    sum.ideal_sectors * part,
-                        sum.wavefronts * part, sum.ideal_wavefronts * part};
+      kernel->counts = std::make_unique<InstructionCounts>(InstructionCounts{
+          sum.executed * part, sum.threads * part, sum.sectors * part, sum.ideal_sectors * part,
+          sum.wavefronts * part, sum.ideal_wavefronts * part});
       kernel->counts_are_shared = shapes.size() > 1;
     }
   }

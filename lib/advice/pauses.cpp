@@ -78,7 +78,7 @@ std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind) {
       pauses->count += totals.count;
       pauses->longest_ns =
           std::max(pauses->longest_ns, share * static_cast<double>(totals.longest_ns));
-      pauses->helpers += totals.helpers;
+      if (totals.helpers) pauses->helpers += *totals.helpers;
       pauses->fix.pause_shares[gap.next] = share;
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -32,9 +33,18 @@ std::uint64_t hash_of(const Key& key, std::uint64_t seed = 0) {
   }
 }
 
+/// For a key with an id that mostly counts up. Keys that differ only in its last bits lie side by
+/// side in an index, so a large one is not read at a new place for each.
+template <class Rest>
+std::uint32_t hash_with_running_id(std::uint32_t id, const Rest& rest) {
+  constexpr std::uint32_t kNeighbours = 16;
+  return static_cast<std::uint32_t>(hash_of(std::pair(id / kNeighbours, rest)) >> 32U) +
+         id % kNeighbours;
+}
+
 /// A hash map whose entries lie in the order in which their keys first came, and never move. So
 /// a key's position is a small number for it, and going through the entries reads memory in order.
-/// Not thread-safe, even when const.
+/// A key is one that hash_of() takes, or has a `hash()`. Not thread-safe, even when const.
 template <class Key, class Value>
 class DenseMap {
  public:
@@ -52,13 +62,16 @@ class DenseMap {
   }
   Value& operator[](const Key& key) { return entries_[position_of(key)].second; }
 
+  std::optional<std::uint32_t> find_position(const Key& key) const {
+    if (is_next(key)) return next_++;
+    const auto position = index_.find(hash(key), matcher(key));
+    if (position) next_ = *position + 1;
+    return position;
+  }
   /// Null if the key is not there.
   const Value* find(const Key& key) const {
-    if (is_next(key)) return &entries_[next_++].second;
-    const auto position = index_.find(hash(key), matcher(key));
-    if (!position) return nullptr;
-    next_ = *position + 1;
-    return &entries_[*position].second;
+    const auto position = find_position(key);
+    return position ? &entries_[*position].second : nullptr;
   }
   bool contains(const Key& key) const { return find(key) != nullptr; }
 
@@ -84,7 +97,11 @@ class DenseMap {
 
  private:
   static std::uint32_t hash(const Key& key) {
-    return static_cast<std::uint32_t>(hash_of(key) >> 32U);
+    if constexpr (requires { key.hash(); }) {
+      return key.hash();
+    } else {
+      return static_cast<std::uint32_t>(hash_of(key) >> 32U);
+    }
   }
   /// Keys often come in the same order again: from a program's loop, or from a like map.
   bool is_next(const Key& key) const { return next_ < size_ && entries_[next_].first == key; }

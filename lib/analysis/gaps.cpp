@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -55,7 +56,8 @@ struct Host {
   std::vector<std::uint32_t> gpus;
   std::unordered_map<std::uint32_t, OpenRanges> threads;
   OpenRanges process_wide;
-  OpenRanges* launcher = nullptr;
+  std::uint32_t launching_thread = 0;
+  OpenRanges* launcher = nullptr;  ///< of that thread
   OpenRanges* main = nullptr;
 
   const OpenRanges::Entry* innermost(std::int64_t now_ns) const {
@@ -72,11 +74,9 @@ struct BeginsEarlier {
   }
 };
 
-using Parts = DenseMap<IdleReason, IdlePart>;
+using Parts = std::vector<IdlePart>;
 
-void add(Parts& parts, const IdleReason& reason, std::int64_t ns, std::int64_t between_work_ns) {
-  IdlePart& part = parts[reason];
-  static_cast<IdleReason&>(part) = reason;
+void add(IdlePart& part, std::int64_t ns, std::int64_t between_work_ns) {
   add_to(part.idle_ns, ns);
   add_to(part.between_work_ns, between_work_ns);
 }
@@ -93,19 +93,34 @@ void share_out(Parts& parts, const HostGap& gap, const HostGapTotals& totals) {
       const std::int64_t now = rest ? whole : std::llround(until);
       return now - std::exchange(given, now);
     };
-    add(parts,
-        {IdleCause::kHostCode, gap.range, entry.first.stack, entry.first.state,
-         entry.first.stack_is_next},
-        take(totals.ns, given_ns), take(totals.between_work_ns, given_between_ns));
+    parts.push_back({{IdleCause::kHostCode, gap.range, entry.first.stack, entry.first.state,
+                      entry.first.stack_is_next},
+                     take(totals.ns, given_ns),
+                     take(totals.between_work_ns, given_between_ns)});
   }
 }
 
-std::vector<IdlePart> sorted(Parts parts) {
-  std::vector<IdlePart> all = parts.take_values();
-  sort_by_key(all, std::less(), [](const IdlePart& part) {
-    return std::tuple(part.cause == IdleCause::kNotRecorded, -part.idle_ns, IdleReason(part));
+/// Makes one of those with the same reason, and leaves them in the order of their reasons.
+void combine(Parts& parts) {
+  sort_by_key(
+      parts, std::less(), [](const IdlePart& part) { return std::pair(part.cause, part.range); },
+      [](const IdleReason& reason) { return reason; });
+  std::size_t count = 0;
+  for (const IdlePart& part : parts) {
+    if (count != 0 && IdleReason(parts[count - 1]) == part) {
+      add(parts[count - 1], part.idle_ns, part.between_work_ns);
+    } else {
+      parts[count++] = part;
+    }
+  }
+  parts.resize(count);
+}
+
+void combine_and_rank(Parts& parts) {
+  combine(parts);
+  sort_by_key(parts, std::less(), [](const IdlePart& part) {
+    return part.cause == IdleCause::kNotRecorded ? INT64_MAX : -part.idle_ns;
   });
-  return all;
 }
 
 /// Adds up the time of one GPU. No step looks at every process that shares it.
@@ -139,12 +154,17 @@ class GpuTime {
 
   GpuGaps finish() {
     advance(end_ns_);
-    for (auto gaps = host_time.finish(); !gaps.empty(); gaps.pop_front()) {
-      const auto& [gap, totals] = gaps.front();
-      share_out(parts_, gap, totals);
-      result_.helpers += totals.helpers;
+    HostGaps gaps = host_time.finish();
+    result_.parts.reserve(other_parts_.size() + gaps.size());
+    for (const auto& [reason, part] : other_parts_.take_entries()) {
+      result_.parts.push_back({reason, part.idle_ns, part.between_work_ns});
     }
-    result_.parts = sorted(std::move(parts_));
+    for (; !gaps.empty(); gaps.pop_front()) {
+      const auto& [gap, totals] = gaps.front();
+      share_out(result_.parts, gap, totals);
+      if (totals.helpers) result_.helpers += *totals.helpers;
+    }
+    combine_and_rank(result_.parts);
     if (!result_.parts.empty() && result_.parts.back().cause == IdleCause::kNotRecorded) {
       result_.unrecorded_ns = result_.parts.back().idle_ns;
     }
@@ -164,7 +184,7 @@ class GpuTime {
       if (reason.cause == IdleCause::kHostCode) {
         host_time.pass(stretch, reason.range, between_work);
       } else {
-        add(parts_, reason, stretch.length_ns(), between_work ? stretch.length_ns() : 0);
+        add(other_parts_[reason], stretch.length_ns(), between_work ? stretch.length_ns() : 0);
       }
     } else {
       result_.busy_ns += stretch.length_ns();
@@ -195,7 +215,7 @@ class GpuTime {
   std::int64_t running_until_ = INT64_MIN;
   std::int64_t selected_until_ = INT64_MIN;
   std::int64_t end_ns_ = INT64_MIN;
-  Parts parts_;
+  DenseMap<IdleReason, IdlePart> other_parts_;  ///< than those of `host_time`
   GpuGaps result_;
 };
 
@@ -227,13 +247,14 @@ class GapFinder : public RecordVisitor {
   void on_call(const Process& process, const CallRecord& call) override {
     Host& host = advanced_host(process, call.start_ns);
     const ApiClass api_class = classes_.of(selection_.symbols(), call.name);
-    const OpenRanges* const launcher = host.launcher;
     const bool submits = api_class == ApiClass::kLaunch || api_class == ApiClass::kCopy;
-    if (submits) host.launcher = &host.threads[call.thread];
+    const bool takes_over =
+        submits && std::exchange(host.launching_thread, call.thread) != call.thread;
+    if (takes_over) host.launcher = &host.threads[call.thread];
     for (const std::uint32_t gpu : host.gpus) {
       if (submits) gpus_[gpu].host_time.reach(call.stack, call.thread);
       gpus_[gpu].tracker().add_call(call, cause_of(call, api_class));
-      if (host.launcher != launcher) gpus_[gpu].ranges_changed(host);
+      if (takes_over) gpus_[gpu].ranges_changed(host);
     }
   }
 
@@ -272,6 +293,7 @@ class GapFinder : public RecordVisitor {
     const UnrecordedTime& unrecorded = selection_.unrecorded();
     for (const Process& process : trace.processes()) {
       Host& host = hosts_[process.index];
+      host.launching_thread = process.header.pid;
       host.launcher = host.main = &host.threads[process.header.pid];
       if (process.header.pid == 0) continue;
       std::int64_t begin_ns = process.header.start_ns;
@@ -321,7 +343,7 @@ class GapFinder : public RecordVisitor {
   const Selection& selection_;
   GpuNumbers numbers_;
   std::vector<Host> hosts_;
-  std::vector<GpuTime> gpus_;
+  std::deque<GpuTime> gpus_;
   ApiClasses classes_;
   RangeNames range_names_{selection_.symbols()};
 };
@@ -332,22 +354,18 @@ std::vector<GpuGaps> find_gaps(const Selection& selection) { return GapFinder(se
 
 void merge_by_line(GpuGaps& gaps, UserLines& lines, std::int64_t least_ns) {
   std::map<FrameId, StackId> first_stacks{{0, 0}};
-  Parts by_line;
-  for (IdlePart part : std::exchange(gaps.parts, {})) {
+  for (IdlePart& part : gaps.parts) {
     part.stack = first_stacks.try_emplace(lines.of(part.stack), part.stack).first->second;
     part.stack_is_next = part.stack_is_next && part.stack != 0;
-    add(by_line, part, part.idle_ns, part.between_work_ns);
   }
-  Parts large;
-  for (IdlePart part : sorted(std::move(by_line))) {
-    if (part.idle_ns < least_ns) {
-      part.stack = 0;
-      part.stack_is_next = false;
-      if (part.cause == IdleCause::kHostCode) part.state = HostState::kUnknown;
-    }
-    add(large, part, part.idle_ns, part.between_work_ns);
+  combine(gaps.parts);
+  for (IdlePart& part : gaps.parts) {
+    if (part.idle_ns >= least_ns) continue;
+    part.stack = 0;
+    part.stack_is_next = false;
+    if (part.cause == IdleCause::kHostCode) part.state = HostState::kUnknown;
   }
-  gaps.parts = sorted(std::move(large));
+  combine_and_rank(gaps.parts);
 }
 
 }  // namespace warpscope::analysis

@@ -11,6 +11,7 @@ namespace {
 
 /// Sorts them, and makes one of those with the same activity.
 void combine(std::vector<std::pair<Activity, double>>& shares) {
+  if (shares.size() < 2) return;
   std::map<Activity, double> sums;
   for (const auto& [activity, weight] : shares) sums[activity] += weight;
   shares.assign(sums.begin(), sums.end());
@@ -80,8 +81,12 @@ void HostTime::close(const Open& open, HostGapTotals& totals) const {
   add_to(totals.ns, open.ns);
   add_to(totals.between_work_ns, open.between_work_ns);
   ++totals.count;
-  totals.helpers.samples += open.helper_samples;
   totals.longest_ns = std::max(totals.longest_ns, open.ns);
+  const auto helpers = [&]() -> Helpers& {
+    if (!totals.helpers) totals.helpers = std::make_unique<Helpers>();
+    return *totals.helpers;
+  };
+  if (open.helper_samples != 0) helpers().samples += open.helper_samples;
 
   // The GPU waited for the thread that ends the gap. If that only waited to be given work, the main
   // thread is the cause. Autograd's threads then have no stack. A pool's do, and the main thread
@@ -115,9 +120,8 @@ void HostTime::close(const Open& open, HostGapTotals& totals) const {
       // A process that only sleeps is a bystander of a wait for a thread.
       if (awaits_thread && seen.worker != 0 && seen.activity.state == HostState::kSleeping)
         continue;
-      totals.helpers.sampled_ns[seen.activity] += ns;
-      (seen.worker != 0 ? totals.helpers.workers : totals.helpers.threads)
-          .add(seen.thread, open.end_ns);
+      helpers().sampled_ns[seen.activity] += ns;
+      (seen.worker != 0 ? helpers().workers : helpers().threads).add(seen.thread, open.end_ns);
     }
   }
 }

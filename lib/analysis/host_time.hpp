@@ -6,6 +6,7 @@
 #include <compare>
 #include <deque>
 #include <map>
+#include <memory>
 #include <vector>
 
 #include "analysis/dense_map.hpp"
@@ -23,7 +24,9 @@ struct HostGap {
   StackId next = 0;
   bool is_pause = false;
 
-  auto fields() const { return std::tuple(range.has_value(), range.value_or(0), next, is_pause); }
+  std::uint32_t hash() const {
+    return hash_with_running_id(range.value_or(0), std::pair(next, is_pause));
+  }
   // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
   auto operator<=>(const HostGap&) const = default;
 };
@@ -70,7 +73,7 @@ struct HostGapTotals {
   std::int64_t longest_ns = 0;
   /// Never empty. The shares add up to 1.
   std::vector<std::pair<Activity, double>> shares;
-  Helpers helpers;
+  std::unique_ptr<Helpers> helpers;  ///< null if none was sampled, as in most gaps
 };
 
 /// In the order of the gaps' fields.

@@ -34,15 +34,34 @@ std::string shape_text(const Shape& shape) {
   return text;
 }
 
+std::array<std::uint32_t, 13> ShapeNumbers::key_of(ShapeId id) {
+  const Shape& shape = symbols_.shape(id);
+  const auto [x, y, z] = cluster_of(shape);
+  const std::uint32_t shared_bytes = shape.static_shared_bytes + shape.dynamic_shared_bytes;
+  return {kernels_.of(id),
+          shape.grid_x,
+          shape.grid_y,
+          shape.grid_z,
+          shape.block_x,
+          shape.block_y,
+          shape.block_z,
+          x,
+          y,
+          z,
+          shape.registers,
+          shared_bytes,
+          shape.sm_count};
+}
+
 std::uint32_t ShapeNumbers::of(ShapeId id) {
   std::uint32_t& known = grown_to(by_id_, id);
   if (known != 0) return known - 1;
-  const Shape& shape = symbols_.shape(id);
-  const auto [x, y, z] = cluster_of(shape);
-  known = 1 + numbers_.position_of(
-                  {kernels_.of(id), shape.grid_x, shape.grid_y, shape.grid_z, shape.block_x,
-                   shape.block_y, shape.block_z, x, y, z, shape.registers,
-                   shape.static_shared_bytes + shape.dynamic_shared_bytes, shape.sm_count});
+  const auto key = key_of(id);
+  const auto matches = [&](std::uint32_t number) { return key_of(firsts_[number]) == key; };
+  known = 1 + numbers_.find_or_add(hash_of(key) >> 32U, matches, [&] {
+    firsts_.push_back(id);
+    return static_cast<std::uint32_t>(firsts_.size() - 1);
+  });
   return known - 1;
 }
 

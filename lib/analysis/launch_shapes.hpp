@@ -1,6 +1,7 @@
 // Which launches are alike, so that their counters may be averaged.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "analysis/numbering.hpp"
@@ -19,10 +20,13 @@ class ShapeNumbers {
   std::uint32_t of(ShapeId id);
 
  private:
+  std::array<std::uint32_t, 13> key_of(ShapeId id);
+
   const Symbols& symbols_;
   KernelNumbers kernels_;
   std::vector<std::uint32_t> by_id_;  ///< from 1
-  DenseMap<std::array<std::uint32_t, 13>, std::monostate> numbers_;
+  std::vector<ShapeId> firsts_;       ///< by number
+  HashIndex numbers_;
 };
 
 }  // namespace warpscope::analysis

@@ -137,6 +137,7 @@ struct Mark {
 class Search {
  public:
   explicit Search(Events events) : events_(events) {
+    for (const LoopEvent& event : events_) ++grown_to(events_of_kind_, event.kind);
     DenseMap<std::uint64_t, std::uint32_t> counts;
     std::vector<std::uint32_t> occurrences;  // as positions in `counts`
     occurrences.reserve(2 * events_.size());
@@ -240,9 +241,11 @@ class Search {
     return {events_[position].kind, before << 32U | events_[position].kind};
   }
 
+  /// But for those of kinds that are too rare to mark steps.
   template <class Visit>
   void for_each_key(Visit visit) const {
     for (std::size_t position = 0; position < events_.size(); ++position) {
+      if (events_of_kind_[events_[position].kind] < kFewestSteps) continue;
       for (const std::uint64_t key : keys_at(position)) visit(key, position);
     }
   }
@@ -274,6 +277,7 @@ class Search {
   }
 
   Events events_;
+  std::vector<std::uint32_t> events_of_kind_;
   std::map<std::uint64_t, Mark> marks_;
 };
 

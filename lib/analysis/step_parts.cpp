@@ -10,7 +10,7 @@
 namespace warpscope::analysis {
 namespace {
 
-std::vector<StepPart> busy_parts(const Selection& selection, double busy_ns) {
+std::deque<StepPart> busy_parts(const Selection& selection, double busy_ns) {
   WorkOperators operators(selection.symbols());
   std::map<FrameId, std::map<std::pair<std::string_view, bool>, double>> by_line;
   double whole_ns = 0;
@@ -22,7 +22,7 @@ std::vector<StepPart> busy_parts(const Selection& selection, double busy_ns) {
     whole_ns += ns;
   }
   const double scale = busy_ns / std::max(whole_ns, 1.0);
-  std::vector<StepPart> parts;
+  std::deque<StepPart> parts;
   for (const auto& [line, by_name] : by_line) {
     const auto& [top, top_ns] =
         *std::ranges::max_element(by_name, {}, [](auto& one) { return one.second; });
@@ -51,11 +51,14 @@ StepParts divide_step(const Selection& selection, const Loop& loop) {
     if (lines.of(part.stack) != 0) part.range.reset();
   }
   merge_by_line(gpu, lines);
+  std::ranges::stable_sort(result.parts, std::greater(), &StepPart::ns);
+  const std::ptrdiff_t busy_count = std::ssize(result.parts);
   for (const IdlePart& part : gpu.parts) {
     if (part.cause <= IdleCause::kProfiler) continue;
     result.parts.push_back({part, lines.of(part.stack), static_cast<double>(part.idle_ns) / steps});
   }
-  std::ranges::stable_sort(result.parts, std::greater(), &StepPart::ns);
+  std::ranges::inplace_merge(result.parts, result.parts.begin() + busy_count, std::greater(),
+                             &StepPart::ns);
   return result;
 }
 

@@ -1,8 +1,8 @@
 // Where the time of a mean steady step goes.
 #pragma once
 
+#include <deque>
 #include <string>
-#include <vector>
 
 #include "analysis/gaps.hpp"
 #include "analysis/steps.hpp"
@@ -21,7 +21,7 @@ struct StepPart {
 };
 
 struct StepParts {
-  std::vector<StepPart> parts;  ///< the longest first. They add up to the step
+  std::deque<StepPart> parts;  ///< the longest first. They add up to the step
   Helpers helpers;
 };
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <functional>
 #include <map>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -36,6 +38,14 @@ struct Launch : Step {
   bool involves_host = false;
   bool by_compiler = false;
 };
+
+/// Of a deque, which grows without a second copy, and in the memory that earlier passes freed.
+using Launches = std::ranges::subrange<std::deque<Launch>::const_iterator>;
+
+Launches between(const Launches& launches, std::size_t first, std::size_t end) {
+  return {launches.begin() + static_cast<std::ptrdiff_t>(first),
+          launches.begin() + static_cast<std::ptrdiff_t>(end)};
+}
 
 void add(Step& step, const Step& part) {
   add_to(step.busy_ns, part.busy_ns);
@@ -91,7 +101,7 @@ class LaunchReader : public RecordVisitor {
     sampled_ns_[{stack, states_.of(sample)}] += sample.duration_ns;
   }
 
-  std::vector<Launch> launches;
+  std::deque<Launch> launches;
   bool truncated = false;
 
  private:
@@ -170,7 +180,7 @@ class LaunchReader : public RecordVisitor {
   std::vector<std::uint64_t> waits_;
 };
 
-std::vector<LoopEvent> events_of(std::span<const Launch> launches, const Symbols& symbols) {
+std::vector<LoopEvent> events_of(const Launches& launches, const Symbols& symbols) {
   std::unordered_map<std::uint32_t, std::size_t> replays;
   for (const Launch& launch : launches) {
     if (launch.kind == Launch::Kind::kGraph) ++replays[launch.id];
@@ -195,7 +205,7 @@ std::vector<LoopEvent> events_of(std::span<const Launch> launches, const Symbols
 
 /// The position after the last launch of XLA's autotuner. It is 0 if the GPU works about as long
 /// between two such launches as after the last, since the program then compiles as it goes.
-std::size_t end_of_xlas_tuning(std::span<const Launch> launches) {
+std::size_t end_of_xlas_tuning(const std::deque<Launch>& launches) {
   std::size_t end = 0;
   double between_ns = 0, after_ns = 0;
   for (std::size_t i = 0; i < launches.size(); ++i) {
@@ -211,7 +221,7 @@ std::size_t end_of_xlas_tuning(std::span<const Launch> launches) {
 
 /// Triton's autotuner fills a buffer before each timed launch, to clear the cache. Returns the
 /// position after the last such launch, or 0.
-std::size_t end_of_tritons_tuning(std::span<const Launch> launches, const Symbols& symbols) {
+std::size_t end_of_tritons_tuning(const std::deque<Launch>& launches, const Symbols& symbols) {
   const auto is_kernel = [&](std::size_t i) { return launches[i].kind == Launch::Kind::kKernel; };
   std::unordered_map<NameId, std::set<std::uint32_t>> builds;  // told apart by their registers
   std::size_t end = 0;
@@ -227,17 +237,16 @@ std::size_t end_of_tritons_tuning(std::span<const Launch> launches, const Symbol
 }
 
 /// Whether most of these steps have no kernel.
-bool only_copy(std::span<const Launch> launches, const std::vector<std::size_t>& starts) {
-  const auto own = launches.subspan(starts.front(), starts.back() - starts.front());
+bool only_copy(const Launches& launches, const std::vector<std::size_t>& starts) {
+  const auto own = between(launches, starts.front(), starts.back());
   const auto computes = [](const Launch& launch) { return launch.kernels != 0; };
   return 2 * std::ranges::count_if(own, computes) < std::ssize(starts);
 }
 
-std::vector<Step> steps_between(std::span<const Launch> launches,
-                                const std::vector<std::size_t>& starts) {
+std::vector<Step> steps_between(const Launches& launches, const std::vector<std::size_t>& starts) {
   std::vector<Step> steps;
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-    const auto own = launches.subspan(starts[i], starts[i + 1] - starts[i]);
+    const auto own = between(launches, starts[i], starts[i + 1]);
     Step step{{i == 0 ? own.front().start_ns : steps.back().end_ns()}};
     for (const Launch& launch : own) {
       Step part = launch;
@@ -295,7 +304,7 @@ void find_warm_up(Loop& loop) {
 }
 
 /// Of the GPU time.
-double share_before(std::span<const Launch> launches, std::int64_t time_ns) {
+double share_before(const Launches& launches, std::int64_t time_ns) {
   double all_ns = 0, before_ns = 0;
   for (const Launch& launch : launches) {
     all_ns += launch.busy_ns;
@@ -311,10 +320,11 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   // An autotuner times several builds of one kernel, in loops that may outlast the program's own.
   std::size_t first = std::max(end_of_xlas_tuning(reader.launches),
                                end_of_tritons_tuning(reader.launches, selection.symbols()));
+  const auto from_first = [&] { return between(reader.launches, first, reader.launches.size()); };
   std::vector<std::size_t> starts = find_loop(std::span(events).subspan(first), whole);
   if (starts.empty() && std::exchange(first, 0) != 0) starts = find_loop(events, whole);
   // Uploading a model's weights one by one may take longer than the work that they are for.
-  if (!starts.empty() && only_copy(std::span(reader.launches).subspan(first), starts)) {
+  if (!starts.empty() && only_copy(from_first(), starts)) {
     const std::size_t after = first + starts.back();
     if (auto later = find_loop(std::span(events).subspan(after), whole); !later.empty()) {
       first = after;
@@ -322,14 +332,14 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
     }
   }
 
-  Loop loop{&process, steps_between(std::span(reader.launches).subspan(first), starts)};
+  Loop loop{&process, steps_between(from_first(), starts)};
   loop.truncated = reader.truncated;
   if (loop.steps.empty()) return loop;
   find_warm_up(loop);
   if (loop.steady().empty()) return loop;
   const auto count = static_cast<double>(loop.steady().size());
   double busy_ns = 0;
-  for (const Launch& launch : std::span(reader.launches).subspan(first)) busy_ns += launch.busy_ns;
+  for (const Launch& launch : from_first()) busy_ns += launch.busy_ns;
   loop.dominant = 2 * count * loop.mean_busy_ns() >= busy_ns ||
                   2 * count * loop.mean_ns() >= events.back().done_ns - events[first].done_ns;
   if (whole && !selection.filter().from_ns) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
+#include <utility>
 
 #include "analysis/names.hpp"
 #include "analysis/numbering.hpp"
@@ -11,11 +11,10 @@
 namespace warpscope::analysis {
 namespace {
 
-template <class Entries, class Name>
-void sort_by_time(Entries& entries, const Name& name) {
-  sort_by_key(entries, std::less(), [&](const auto& entry) {
-    return std::tuple(-entry.total_ns(), ~entry.calls, name(entry));
-  });
+template <class Entries, class... Names>
+void sort_by_time(Entries& entries, const Names&... names) {
+  const auto time = [](const Timing& entry) { return std::pair(-entry.total_ns(), ~entry.calls); };
+  sort_by_key(entries, std::less(), time, names...);
 }
 
 /// With many processes each gets less, so that the memory does not grow with their number.
@@ -26,10 +25,11 @@ std::size_t held_spans(const Trace& trace) {
 
 class Summarizer {
  public:
-  Summarizer(const Selection& selection, std::uint32_t kinds)
+  Summarizer(const Selection& selection, std::uint32_t kinds, KernelEntries entries)
       : selection_(selection),
         symbols_(selection.symbols()),
         kinds_(kinds),
+        names_kernels_(entries == KernelEntries::kOneForEachName),
         kernels_(symbols_),
         ranges_(symbols_),
         busy_(held_spans(selection.trace())) {}
@@ -48,10 +48,10 @@ class Summarizer {
     for (auto& [kind, transfer] : transfers_) result_.transfers.push_back(std::move(transfer));
 
     sort_named(result_);
-    sort_by_time(result_.ranges, [&](const RangeSummary& range) {
-      return std::pair<std::string_view, std::string_view>(symbols_.name(range.name),
-                                                           symbols_.name(range.domain));
-    });
+    sort_by_time(
+        result_.ranges,
+        [&](const RangeSummary& range) { return std::string_view(symbols_.name(range.name)); },
+        [&](const RangeSummary& range) { return std::string_view(symbols_.name(range.domain)); });
     return std::move(result_);
   }
 
@@ -59,10 +59,10 @@ class Summarizer {
   bool reads(std::uint32_t kinds) const { return (kinds_ & kinds) == kinds; }
 
   void add(const KernelRecord& kernel) {
-    const std::uint32_t number = kernels_.of(kernel.shape);
+    const std::uint32_t number = names_kernels_ ? kernels_.of(kernel.shape) : 0;
     if (number == kernel_entries_.size()) {
       kernel_entries_.push_back(&result_.kernels.emplace_back());
-      result_.kernels.back().name = kernels_.name(number);
+      if (names_kernels_) result_.kernels.back().name = kernels_.name(number);
     }
     kernel_entries_[number]->add(kernel);
     if (kernel.path != 0 && reads(kRanges)) by_path_[kernel.path].add(kernel);
@@ -125,6 +125,7 @@ class Summarizer {
   const Selection& selection_;
   const Symbols& symbols_;
   std::uint32_t kinds_;
+  bool names_kernels_;
   Summaries result_;
   KernelNumbers kernels_;
   RangeNumbers ranges_;
@@ -191,8 +192,8 @@ void sort_named(Summaries& summaries) {
   sort_by_time(summaries.transfers, own_name);
 }
 
-Summaries summarize(const Selection& selection, std::uint32_t kinds) {
-  return Summarizer(selection, kinds & kTimelineKinds).run();
+Summaries summarize(const Selection& selection, std::uint32_t kinds, KernelEntries entries) {
+  return Summarizer(selection, kinds & kTimelineKinds, entries).run();
 }
 
 bool failed(const CallRecord& call) {

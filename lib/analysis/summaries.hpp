@@ -73,8 +73,12 @@ struct Summaries {
 
 inline constexpr std::uint32_t kTimelineKinds = kKernels | kCopies | kCalls | kRanges;
 
+/// Where only their sum is wanted, all kernels share one entry, which has no name.
+enum class KernelEntries : bool { kOneForEachName, kOneForAll };
+
 /// One pass over the `kinds` of record. A range's work needs kKernels and kCopies too.
-Summaries summarize(const Selection& selection, std::uint32_t kinds = kTimelineKinds);
+Summaries summarize(const Selection& selection, std::uint32_t kinds = kTimelineKinds,
+                    KernelEntries entries = KernelEntries::kOneForEachName);
 
 /// Puts the kernels, calls and transfers in order.
 void sort_named(Summaries& summaries);

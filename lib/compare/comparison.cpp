@@ -27,7 +27,7 @@ struct Evidence {
     for (const Measure* measure : measures) {
       result.calls = result.calls.value_or(0) + static_cast<double>(measure->calls);
     }
-    if (result.calls) *result.calls /= static_cast<double>(measures.size());
+    if (result.calls) result.calls = *result.calls / static_cast<double>(measures.size());
     for (const Observation& run : observations) {
       result.value =
           result.value.value_or(0) + run.value / static_cast<double>(observations.size());
@@ -75,29 +75,27 @@ Sides sides_of(const Subject& subject, const Runs& old_runs, const Runs& new_run
   return sides;
 }
 
-/// Each key that any run has in one of its maps, once.
-template <class Key, class Value>
-std::vector<const Key*> keys_of(analysis::DenseMap<Key, Value> RunProfile::*map,
-                                const Runs& old_runs, const Runs& new_runs) {
-  std::vector<const Key*> keys;
+/// Each that any run has, once.
+std::vector<const Subject*> subjects_of(const Runs& old_runs, const Runs& new_runs) {
+  std::vector<const Subject*> subjects;
   std::vector<const RunProfile*> earlier;
   for (const Runs* runs : {&old_runs, &new_runs}) {
     for (const RunProfile& run : *runs) {
-      for (const auto& entry : run.*map) {
+      for (const auto& entry : run.measures) {
         const auto has_it = [&](const RunProfile* other) {
-          return (other->*map).contains(entry.first);
+          return other->measures.contains(entry.first);
         };
-        if (std::ranges::none_of(earlier, has_it)) keys.push_back(&entry.first);
+        if (std::ranges::none_of(earlier, has_it)) subjects.push_back(&entry.first);
       }
       earlier.push_back(&run);
     }
   }
-  return keys;
+  return subjects;
 }
 
 Noise noise_of(const Change& change, const Sides& sides) {
   Noise noise = sides.any().on_host ? kHostNoise : kGpuNoise;
-  if (change.subject.kind != Kind::kMetric && change.before.value > 0) {
+  if (change.subject.kind != Kind::kMetric && change.before.value.value_or(0) > 0) {
     const double ticks = change.subject.kind == Kind::kTotal ? change.before.calls.value_or(1) : 1;
     noise.drift += kTickNs * ticks / change.before.value.value_or(1);
   }
@@ -108,7 +106,7 @@ Verdict judge(const Change& change, const Sides& sides, double tolerance) {
   if (sides.before.measures.empty()) return Verdict::kAdded;
   if (sides.after.measures.empty()) return Verdict::kRemoved;
   const bool metric = change.subject.kind == Kind::kMetric;
-  if (const std::optional<Interval>& interval = change.interval) {
+  if (const auto& interval = change.interval) {
     if (interval->low > 1) return metric ? Verdict::kHigher : Verdict::kSlower;
     if (interval->high < 1) return metric ? Verdict::kLower : Verdict::kFaster;
     const bool narrow = interval->high <= 1 + tolerance && interval->low >= 1 / (1 + tolerance);
@@ -191,7 +189,7 @@ void excuse_trifles(std::deque<Change>& changes) {
 
 std::deque<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
                                 const Settings& settings) {
-  std::vector<const Subject*> subjects = keys_of(&RunProfile::measures, old_runs, new_runs);
+  std::vector<const Subject*> subjects = subjects_of(old_runs, new_runs);
   if (!have_like_steps(old_runs, new_runs)) {
     std::erase_if(subjects, [](const Subject* subject) { return subject->kind == Kind::kStep; });
   }
@@ -216,27 +214,29 @@ std::deque<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
     Change& change = changes.emplace_back(
         Change{*subject, sides.any().unit, sides.before.figures(), sides.after.figures()});
     change.unlike = sides.unlike;
-    change.section = sides.any().section;
-    change.entry = sides.any().entry;
+    change.place = sides.any().place;
     if (!sides.unlike)
       change.interval =
           (metric ? of_metrics : of_times)
               .of(sides.before.observations, sides.after.observations, noise_of(change, sides));
     // A launch's configuration is no measurement, and has no noise.
-    if (change.interval && change.entry != nullptr && subject->metric.starts_with("launch__")) {
-      change.interval->low = change.interval->high = change.interval->ratio;
+    if (change.interval && change.place.exists() &&
+        subject->metric.view().starts_with("launch__")) {
+      const double ratio = change.interval->ratio;
+      change.interval = Interval{ratio, ratio, ratio};
     }
     change.verdict = judge(change, sides, settings.tolerance());
     change.gated = is_gated(change, settings);
     change.regression = change.gated && change.verdict == Verdict::kSlower && settings.fail_over &&
                         change.interval && change.interval->ratio > 1 + *settings.fail_over;
   }
-  analysis::sort_by_key(changes, std::less(), [](const Change& change) {
-    const auto& [kind, name, metric] = change.subject;
-    // Sections and their entries lie in arrays, in the order in which they are shown.
-    return std::tuple(kind, -weight(change), name, change.section == nullptr, change.section,
-                      change.entry, metric);
-  });
+  analysis::sort_by_key(
+      changes, std::less(),
+      [](const Change& change) { return std::pair(change.subject.kind, -weight(change)); },
+      [](const Change& change) { return change.subject.name.view(); },
+      [](const Change& change) {
+        return std::tuple(change.place.section, change.place.entry, change.subject.metric.view());
+      });
   excuse_trifles(changes);
   return changes;
 }
@@ -306,12 +306,12 @@ void add_differences(const Runs& old_runs, const Runs& new_runs, const FactsOf& 
 }
 
 /// Whether the runs that have the kernel all launched it in the same way.
-bool launched_alike(std::string_view kernel, const Runs& old_runs, const Runs& new_runs) {
-  const KernelLaunches* first = nullptr;
+bool launched_alike(const Subject& kernel, const Runs& old_runs, const Runs& new_runs) {
+  std::optional<KernelLaunches> first;
   const auto agrees = [&](const RunProfile& run) {
-    const KernelLaunches* launches = run.kernels.find(kernel);
-    if (first == nullptr) first = launches;
-    return launches == nullptr || *launches == *first;
+    const std::optional<KernelLaunches> launches = run.launches_of(kernel);
+    if (!first) first = launches;
+    return !launches || launches == first;
   };
   return std::ranges::all_of(old_runs, agrees) && std::ranges::all_of(new_runs, agrees);
 }
@@ -319,11 +319,11 @@ bool launched_alike(std::string_view kernel, const Runs& old_runs, const Runs& n
 std::vector<Difference> find_differences(const Runs& old_runs, const Runs& new_runs) {
   std::vector<Difference> differences;
   add_differences(old_runs, new_runs, std::mem_fn(&RunProfile::facts), differences);
-  for (const std::string_view* kernel : keys_of(&RunProfile::kernels, old_runs, new_runs)) {
-    if (launched_alike(*kernel, old_runs, new_runs)) continue;
+  for (const Subject* subject : subjects_of(old_runs, new_runs)) {
+    if (subject->kind != Kind::kKernel || launched_alike(*subject, old_runs, new_runs)) continue;
     const auto facts_of = [&](const RunProfile& run) {
-      const KernelLaunches* launches = run.kernels.find(*kernel);
-      return launches == nullptr ? Facts() : launches->facts(*kernel);
+      const std::optional<KernelLaunches> launches = run.launches_of(*subject);
+      return launches ? launches->facts(subject->name.view()) : Facts();
     };
     add_differences(old_runs, new_runs, facts_of, differences);
   }
@@ -364,7 +364,7 @@ std::optional<std::string> blind_spot(const std::deque<Change>& changes) {
     const bool kernel = change.subject.kind == Kind::kKernel;
     if (kernel && change.before.calls && change.after.calls &&
         change.before.value.has_value() != change.after.value.has_value()) {
-      return "only one side has times for " + std::string(change.subject.name) +
+      return "only one side has times for " + std::string(change.subject.name.view()) +
              "; measured launches have none";
     }
     any_kernel = any_kernel || kernel;

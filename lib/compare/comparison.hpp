@@ -40,16 +40,16 @@ struct Settings {
 
 /// One side's figures for a subject. Both are means over the runs that have it.
 struct Figures {
-  std::optional<double> value;
-  std::optional<double> calls;
+  CompactOptional<double> value;
+  CompactOptional<double> calls;
 };
 
 struct Change {
   Subject subject;
-  std::string_view unit;
+  Text unit;
   Figures before;
   Figures after;
-  std::optional<Interval> interval;
+  CompactOptional<Interval> interval;
   Verdict verdict = Verdict::kUnsure;
   /// Whether the gate looks at it: every time but the run time, which is mostly CUDA's start-up.
   bool gated = false;
@@ -57,9 +57,7 @@ struct Change {
   bool regression = false;
   /// Whether the sides launch it with too few like shapes, and so cannot be compared.
   bool unlike = false;
-  /// As in Measure.
-  const metrics::SectionEntry* entry = nullptr;
-  const metrics::Section* section = nullptr;
+  SectionPlace place;  ///< as in Measure
 };
 
 /// Means over each side's runs.

@@ -1,8 +1,10 @@
 // The circumstances of a run, which a comparison lists where they differ.
+#include <algorithm>
 #include <set>
 
 #include <fmt/core.h>
 #include "analysis/conditions.hpp"
+#include "analysis/sort_by_key.hpp"
 #include "analysis/summaries.hpp"
 #include "base/text.hpp"
 #include "compare/run_profile.hpp"
@@ -92,27 +94,31 @@ std::string dims_text(const report::Dims& dims) {
   return report::format_value(dims, report::Type::kDims);
 }
 
-void add_kernels(const analysis::Selection& selection, RunProfile& run) {
+std::vector<KernelConfiguration> configurations_of(const analysis::Selection& selection,
+                                                   const RunProfile& run) {
   const Symbols& symbols = selection.symbols();
-  std::vector<KernelLaunches*> by_shape;
+  std::vector<KernelConfiguration> all;
+  all.reserve(symbols.shape_count());
   std::vector<bool> listed;
   selection.for_each_batch(kKernels, [&](const Process&, const Batch& batch) {
-    by_shape.resize(symbols.shape_count());
     listed.resize(symbols.shape_count());
     for (const KernelRecord& kernel : batch.kernels) {
-      KernelLaunches*& launches = by_shape[kernel.shape];
-      if (launches == nullptr) launches = &run.kernels[run.keep(symbols.kernel_name(kernel.shape))];
-      ++launches->calls;
       if (listed[kernel.shape] || (kernel.flags & GpuWork::kWholeGraph) != 0) continue;
       listed[kernel.shape] = true;
+      const auto position =
+          run.measures.find_position({Kind::kKernel, symbols.kernel_name(kernel.shape)});
+      if (!position) continue;
       const Shape& shape = symbols.shape(kernel.shape);
-      launches->configurations.push_back({{shape.grid_x, shape.grid_y, shape.grid_z},
-                                          {shape.block_x, shape.block_y, shape.block_z},
-                                          shape.sm_count,
-                                          shape.registers,
-                                          shape.static_shared_bytes + shape.dynamic_shared_bytes});
+      all.push_back({*position,
+                     {{shape.grid_x, shape.grid_y, shape.grid_z},
+                      {shape.block_x, shape.block_y, shape.block_z},
+                      shape.sm_count,
+                      shape.registers,
+                      shape.static_shared_bytes + shape.dynamic_shared_bytes}});
     }
   });
+  analysis::sort_by_key(all, std::less(), &KernelConfiguration::first);
+  return all;
 }
 
 void add_transfers(const analysis::Selection& selection, FactList& facts) {
@@ -130,7 +136,7 @@ void add_transfers(const analysis::Selection& selection, FactList& facts) {
 Facts KernelLaunches::facts(std::string_view kernel) const {
   FactList list;
   list.add(kWork, "launches", std::to_string(calls), kernel);
-  for (const Configuration& one : configurations) {
+  for (const auto& [position, one] : configurations) {
     list.add(kWork, "shape",
              fmt::format("<<<{}, {}>>>{}", dims_text(one.grid), dims_text(one.block),
                          one.sm_count == 0 ? "" : " on " + report::counted(one.sm_count, "SM")),
@@ -141,13 +147,27 @@ Facts KernelLaunches::facts(std::string_view kernel) const {
   return list.finish();
 }
 
+bool KernelLaunches::operator==(const KernelLaunches& other) const {
+  constexpr auto kOwn = &KernelConfiguration::second;
+  return calls == other.calls &&
+         std::ranges::equal(configurations, other.configurations, {}, kOwn, kOwn);
+}
+
+std::optional<KernelLaunches> RunProfile::launches_of(const Subject& kernel) const {
+  const std::optional<std::uint32_t> position = measures.find_position(kernel);
+  if (!position || !configurations) return std::nullopt;
+  return KernelLaunches{
+      measures.entry(*position).second.calls,
+      std::ranges::equal_range(*configurations, *position, {}, &KernelConfiguration::first)};
+}
+
 void add_facts(const analysis::Selection& selection, RunProfile& run) {
   FactList facts;
   add_set_up(selection.trace(), facts);
   add_conditions(selection, facts);
   add_transfers(selection, facts);
   run.facts = facts.finish();
-  add_kernels(selection, run);
+  run.configurations = configurations_of(selection, run);
 }
 
 }  // namespace warpscope::compare

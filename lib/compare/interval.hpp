@@ -5,6 +5,8 @@
 #include <optional>
 #include <span>
 
+#include "base/compact_optional.hpp"
+
 namespace warpscope::compare {
 
 /// What one run says about a quantity. Its launches share clocks, temperature and memory layout,
@@ -12,7 +14,7 @@ namespace warpscope::compare {
 struct Observation {
   double value = 0;
   /// Its relative standard error within the run. Absent with too few launches to tell.
-  std::optional<double> error;
+  CompactOptional<double> error;
 };
 
 /// What is assumed about a kind of quantity, as fractions of its value.

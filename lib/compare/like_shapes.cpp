@@ -54,7 +54,7 @@ std::optional<LikeWork> over_like_shapes(std::span<const Measure* const> before,
       calls += weight;
       ns += weight * mean.value;
       variance += std::pow(weight * mean.value * mean.error.value_or(0), 2);
-      knows_error = knows_error && mean.error;
+      knows_error = knows_error && mean.error.has_value();
     }
     return Observation{
         ns / calls, knows_error && ns > 0 ? std::optional(std::sqrt(variance) / ns) : std::nullopt};

@@ -26,6 +26,10 @@ struct SeriesKey {
   auto fields() const {
     return std::tuple(kind, id, detail, source, destination, calls_per_record);
   }
+  std::uint32_t hash() const {
+    return analysis::hash_with_running_id(
+        id, std::tuple(kind, detail, source, destination, calls_per_record));
+  }
   bool operator==(const SeriesKey&) const = default;
 };
 
@@ -139,45 +143,94 @@ ShapeKey shape_key(const Symbols& symbols, const SeriesKey& key) {
   return launch_key(symbols.shape(key.id));
 }
 
-/// A measure, by its position in the run, and one of its shapes.
-using ShapePools = analysis::DenseMap<std::pair<std::uint32_t, ShapeKey>, Pool>;
+/// The pools of a run's measures, by their positions, and of each of their shapes.
+class Pools {
+ public:
+  explicit Pools(const Symbols& symbols) : symbols_(symbols) {}
 
-void add_shapes(ShapePools pools, RunProfile& run) {
-  for (const auto& [key, pool] : pools.take_entries()) {
-    if (pool.timed_calls == 0) continue;
-    run.measures.entry(key.first).second.shapes.push_back(
-        {key.second, pool.divided_by(pool.timed_calls), static_cast<double>(pool.timed_calls)});
+  std::uint32_t size() const { return wholes_.size(); }
+  Pool& whole(std::uint32_t position) { return analysis::grown_to(wholes_, position); }
+
+  /// Adds to the whole as well.
+  void add_to_shape(std::uint32_t position, const SeriesKey& key, const Series& series) {
+    Whole& pool = analysis::grown_to(wholes_, position);
+    const ShapeKey shape = shape_key(symbols_, key);
+    if (key.kind == Kind::kKernel && pool.calls == 0) pool.only_shape = key.id;
+    if (const auto only = only_key(pool); only && only != shape) {
+      by_shape_[{position, *only}] = pool;
+      pool.only_shape.reset();
+    }
+    if (!pool.only_shape) by_shape_[{position, shape}].add(series);
+    pool.add(series);
   }
-  for (auto& [subject, measure] : run.measures) {
-    std::ranges::sort(measure.shapes, {}, &ShapeMean::shape);
-    measure.shapes.shrink_to_fit();
+
+  void give_shapes(RunProfile& run) {
+    const auto shapes = std::make_shared<std::vector<ShapeMean>>();
+    // So that they never move.
+    shapes->reserve(by_shape_.size() + std::ranges::count_if(wholes_, [](const Whole& pool) {
+                      return pool.only_shape.has_value();
+                    }));
+    const auto give = [&](std::uint32_t position, const ShapeKey& key, const Pool& pool) {
+      if (pool.timed_calls == 0) return;
+      shapes->push_back(
+          {key, pool.divided_by(pool.timed_calls), static_cast<double>(pool.timed_calls)});
+      std::span<const ShapeMean>& own = run.measures.entry(position).second.shapes;
+      own = std::span(*shapes).last(own.size() + 1);
+    };
+    for (std::uint32_t position = 0; position < size(); ++position) {
+      if (const auto only = only_key(wholes_[position])) give(position, *only, wholes_[position]);
+    }
+    const auto entries = by_shape_.take_entries();
+    for (const std::uint32_t i : analysis::order_by_key(
+             entries, std::less(), [](const auto& entry) { return entry.first.first; },
+             [](const auto& entry) { return entry.first.second; })) {
+      give(entries[i].first.first, entries[i].first.second, entries[i].second);
+    }
+    run.shapes = shapes;
   }
-}
+
+ private:
+  struct Whole : Pool {
+    /// While a kernel has had one shape, as most do, this pool is that shape's too.
+    std::optional<ShapeId> only_shape;
+  };
+
+  std::optional<ShapeKey> only_key(const Whole& pool) const {
+    if (!pool.only_shape) return std::nullopt;
+    return launch_key(symbols_.shape(*pool.only_shape));
+  }
+
+  const Symbols& symbols_;
+  std::deque<Whole> wholes_;
+  analysis::DenseMap<std::pair<std::uint32_t, ShapeKey>, Pool> by_shape_;
+};
 
 void add_durations(const analysis::Selection& selection, RunProfile& run) {
   const Symbols& symbols = selection.symbols();
-  std::deque<Pool> pools;  // by the position of their measure
-  ShapePools by_shape;
-  const auto add = [&](const Subject& subject, const Series& series) {
-    const std::uint32_t position = run.measures.position_of(subject);
-    analysis::grown_to(pools, position).add(series);
-    return position;
-  };
+  Pools pools(symbols);
   for (const Process& process : selection.trace().processes()) {
     if (!selection.includes(process)) continue;
-    const auto all = SeriesReader(symbols).read(selection, process).take_entries();
-    const auto fields = [](const AllSeries::Entry& entry) { return entry.first.fields(); };
-    for (const std::uint32_t i : analysis::order_by_key(all, std::less(), fields)) {
-      const auto& [key, series] = all[i];
-      const std::uint32_t position = add({key.kind, run.keep(series_name(symbols, key))}, series);
-      if (key.kind == Kind::kRange) continue;
-      by_shape[{position, shape_key(symbols, key)}].add(series);
-      add({Kind::kTotal, key.kind == Kind::kKernel ? kKernelTime : kTransferTime}, series);
+    auto all = SeriesReader(symbols).read(selection, process).take_entries();
+    analysis::sort_by_key(
+        all, std::less(),
+        [](const AllSeries::Entry& entry) { return std::pair(entry.first.kind, entry.first.id); },
+        [](const AllSeries::Entry& entry) { return entry.first.fields(); });
+    for (; !all.empty(); all.pop_front()) {
+      const auto& [key, series] = all.front();
+      const std::uint32_t position =
+          run.measures.position_of({key.kind, run.keep(series_name(symbols, key))});
+      if (key.kind == Kind::kRange) {
+        pools.whole(position).add(series);
+        continue;
+      }
+      pools.add_to_shape(position, key, series);
+      const Text total = key.kind == Kind::kKernel ? kKernelTime : kTransferTime;
+      pools.whole(run.measures.position_of({Kind::kTotal, total})).add(series);
     }
   }
-  add_shapes(std::move(by_shape), run);
+  pools.give_shapes(run);
   for (std::uint32_t position = 0; position < pools.size(); ++position) {
-    const Pool& pool = pools[position];
+    const Pool& pool = pools.whole(position);
     auto& [subject, measure] = run.measures.entry(position);
     const bool total = subject.kind == Kind::kTotal;
     measure.calls = pool.calls;
@@ -189,26 +242,42 @@ void add_durations(const analysis::Selection& selection, RunProfile& run) {
   }
 }
 
-void add_wholes(const analysis::Selection& selection, RunProfile& run) {
-  const analysis::Summaries summaries = analysis::summarize(selection);
-  for (const analysis::RangeSummary& range : summaries.ranges) {
+/// In the order of the names' ids, which is nearly that of the run's texts, and so quick.
+void add_gpu_times(const std::deque<analysis::RangeSummary>& ranges, const Symbols& symbols,
+                   RunProfile& run) {
+  const std::uint32_t first = run.measures.size();
+  std::vector<std::uint32_t> sources;  // of the measures from there on
+  for (const std::uint32_t i :
+       analysis::order_by_key(ranges, std::less(), &analysis::RangeSummary::name)) {
+    const analysis::RangeSummary& range = ranges[i];
     const analysis::LaunchedWork& work = range.work;
     if (range.calls == 0 || work.kernels + work.copies == 0) continue;
-    Measure& measure = run.measures[{
-        Kind::kRangeGpu, run.keep(range_name(selection.symbols(), range.name, range.domain))}];
+    const std::uint32_t position = run.measures.position_of(
+        {Kind::kRangeGpu, run.keep(range_name(symbols, range.name, range.domain))});
+    // "a:b" may be a name, and also b in the domain a. The later of the two ranges stands.
+    std::uint32_t& source = analysis::grown_to(sources, position - first);
+    if (i < source) continue;
+    source = i;
+    Measure& measure = run.measures.entry(position).second;
     measure = {.calls = range.calls, .on_host = work.copy_ns > work.kernel_ns / 10};
     if (work.untimed == 0) {
-      measure.observation = {static_cast<double>(work.gpu_ns().value_or(0)) /
-                             static_cast<double>(range.calls)};
+      measure.observation = Observation{static_cast<double>(work.gpu_ns().value_or(0)) /
+                                        static_cast<double>(range.calls)};
     }
   }
+}
+
+void add_wholes(const analysis::Selection& selection, RunProfile& run) {
+  const analysis::Summaries summaries =
+      analysis::summarize(selection, analysis::kTimelineKinds, analysis::KernelEntries::kOneForAll);
+  add_gpu_times(summaries.ranges, selection.symbols(), run);
   // Measuring stretches both of the following, and a filter does not apply to them.
   if (summaries.last_disturbance_ns || !selection.filter().empty()) return;
   if (summaries.untimed_kernels() != 0) return;
   std::int64_t span_ns = 0;
   for (const analysis::GpuBusy& gpu : summaries.gpus) span_ns = std::max(span_ns, gpu.span_ns());
-  for (const auto& [name, ns] :
-       {std::pair(kGpuSpan, span_ns), std::pair(kRunTime, selection.trace().end_ns())}) {
+  for (const auto& [name, ns] : {std::pair(Text(kGpuSpan), span_ns),
+                                 std::pair(Text(kRunTime), selection.trace().end_ns())}) {
     if (ns > 0 && !run.measures.empty())
       run.measures[{Kind::kTotal, name}] = {Observation{static_cast<double>(ns)}, 1, true};
   }
@@ -235,10 +304,11 @@ void add_metrics(const analysis::Selection& selection, RunProfile& run) {
 Measure measure_of(const analysis::MetricSummary& metric, const RunProfile& run) {
   Measure measure{.calls = metric.launches, .unit = run.keep(metric.unit)};
   if (metric.values == 0) return measure;
-  Observation& observation = measure.observation.emplace(Observation{metric.mean});
+  Observation observation{metric.mean};
   if (const auto n = static_cast<double>(metric.values); n >= 3 && metric.mean > 0) {
     observation.error = std::sqrt(metric.squared_deviations / (n * (n - 1))) / metric.mean;
   }
+  measure.observation = observation;
   return measure;
 }
 

@@ -16,7 +16,7 @@ constexpr std::size_t kMostNamed = 5;
 std::string_view only_kernel(const analysis::Selection& selection, const RunProfile& run) {
   std::vector<std::string_view> kernels;
   for (const auto& [subject, measure] : run.measures) {
-    if (subject.kind == Kind::kKernel) kernels.push_back(subject.name);
+    if (subject.kind == Kind::kKernel) kernels.push_back(subject.name.view());
   }
   if (kernels.size() == 1) return kernels[0];
   const std::string asked = "'" + selection.filter().kernel + "'";
@@ -42,14 +42,23 @@ Measure time_at(Measure measure, const ShapeKey& shape) {
   const bool timed = found != measure.shapes.end();
   measure.observation = timed ? std::optional(found->mean) : std::nullopt;
   if (timed) measure.calls = static_cast<std::uint64_t>(found->calls);
-  measure.shapes.clear();
+  measure.shapes = {};
   return measure;
+}
+
+SectionPlace place_of(const analysis::MetricSummary& metric) {
+  const auto sections = metrics::sections();
+  const auto section = std::ranges::find(sections, metric.section, &metrics::Section::title);
+  const auto entry =
+      std::ranges::find(section->entries, metric.label, &metrics::SectionEntry::label);
+  return {static_cast<std::uint16_t>(section - sections.begin()),
+          static_cast<std::uint16_t>(entry - section->entries.begin())};
 }
 
 }  // namespace
 
 void keep_one_kernel(const analysis::Selection& selection, RunProfile& run) {
-  const std::string_view name = only_kernel(selection, run);
+  const Text name = run.keep(only_kernel(selection, run));
   analysis::DenseMap<Subject, Measure> kept;
   const Subject kernel{Kind::kKernel, name};
   kept[kernel] = run.measures[kernel];
@@ -61,10 +70,7 @@ void keep_one_kernel(const analysis::Selection& selection, RunProfile& run) {
       Measure& measure = kept[{Kind::kMetric, name, run.keep(metric.metric)}];
       if (measure.calls != 0) continue;  // two sections share it
       measure = measure_of(metric, run);
-      measure.section =
-          &*std::ranges::find(metrics::sections(), metric.section, &metrics::Section::title);
-      measure.entry = &*std::ranges::find(measure.section->entries, metric.label,
-                                          &metrics::SectionEntry::label);
+      measure.place = place_of(metric);
     }
     return false;
   });
@@ -73,19 +79,19 @@ void keep_one_kernel(const analysis::Selection& selection, RunProfile& run) {
       kept[subject] = measure;
   }
   run.measures = std::move(kept);
-  run.kernels = {};
+  run.configurations.reset();
   run.accounts.clear();
 }
 
 void name_kernels_alike(std::vector<RunProfile>& old_runs, std::vector<RunProfile>& new_runs) {
   const auto name_in = [](const std::vector<RunProfile>& runs) {
-    return report::short_name(runs.front().measures.begin()->first.name);
+    return report::short_name(runs.front().measures.begin()->first.name.view());
   };
   const std::string both = name_in(old_runs) + " to " + name_in(new_runs);
   for (std::vector<RunProfile>* runs : {&old_runs, &new_runs}) {
     for (RunProfile& run : *runs) {
       for (auto& [subject, measure] : run.measures.take_entries()) {
-        run.measures[{subject.kind, run.keep(both), subject.metric}] = std::move(measure);
+        run.measures[{subject.kind, run.keep(both), subject.metric}] = measure;
       }
     }
   }

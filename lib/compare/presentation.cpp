@@ -29,8 +29,8 @@ std::string percent_text(double fraction) {
 
 /// Unlike its subject, this tells apart the rows about one kernel or range.
 std::string row_name(const Subject& subject) {
-  const std::string name(subject.name);
-  if (subject.kind == Kind::kMetric) return std::string(subject.metric) + " of " + name;
+  const std::string name(subject.name.view());
+  if (subject.kind == Kind::kMetric) return std::string(subject.metric.view()) + " of " + name;
   return subject.kind == Kind::kRangeGpu ? name + " (GPU)" : name;
 }
 
@@ -68,26 +68,26 @@ Table change_table(Kind kind, bool by_section = false) {
 }
 
 Row change_row(const Change& change) {
-  const auto& [kind, name, metric] = change.subject;
+  const auto& [kind, name, metric] = change.subject.fields();
   const auto bound = [&](double Interval::*which) {
     return change.interval ? Value(*change.interval.*which) : Value();
   };
   return {row_name(change.subject),
           name_of(kind),
           name_of(change.verdict),
-          change.before.value,
-          change.after.value,
-          change.unit,
+          change.before.value.optional(),
+          change.after.value.optional(),
+          change.unit.view(),
           bound(&Interval::ratio),
           bound(&Interval::low),
           bound(&Interval::high),
-          change.before.calls,
-          change.after.calls,
+          change.before.calls.optional(),
+          change.after.calls.optional(),
           change.regression,
           name,
           metric.empty() ? Value() : metric,
-          change.section != nullptr ? Value(change.section->title) : Value(),
-          change.entry != nullptr ? Value(change.entry->label) : Value()};
+          change.place.exists() ? Value(change.place.title()) : Value(),
+          change.place.exists() ? Value(change.place.label()) : Value()};
 }
 
 Table every_change(const Comparison& comparison) {
@@ -118,7 +118,7 @@ Table account_table(const Comparison& comparison, bool brief) {
   std::array<std::size_t, kKinds.size()> shown{};
   for (const AccountChange& change : comparison.accounts) {
     const Change& step = comparison.changes.front();
-    const double step_ns = std::min(step.before.value, step.after.value).value_or(0);
+    const double step_ns = std::min(step.before.value.value_or(0), step.after.value.value_or(0));
     if (brief && (std::abs(change.ns()) < kLeastOfAStep * step_ns ||
                   ++shown.at(change.account.kind) > kMostOfAKind)) {
       continue;
@@ -141,10 +141,10 @@ std::vector<Table> tables_for_people(const Comparison& comparison, bool all) {
   for (auto change = comparison.changes.begin(); change != comparison.changes.end();) {
     const Kind kind = change->subject.kind;
     std::vector<const Change*> shown;
-    const bool by_section = change->section != nullptr;
+    const bool by_section = change->place.exists();
     std::size_t quiet = 0, changed = 0;
     for (; change != comparison.changes.end() && change->subject.kind == kind &&
-           (change->section != nullptr) == by_section;
+           change->place.exists() == by_section;
          ++change) {
       const bool is_quiet =
           change->verdict == Verdict::kSame || change->verdict == Verdict::kUnsure;
@@ -229,7 +229,7 @@ std::string describe_regressions(const Comparison& comparison) {
     if (!change.regression || !change.interval || ++count > kNamed) continue;
     const Subject& subject = change.subject;
     named.push_back((subject.kind == Kind::kKernel
-                         ? report::short_name(subject.name)
+                         ? report::short_name(subject.name.view())
                          : report::elide(report::printable(row_name(subject)), 60)) +
                     " " + report::format_value(change.interval->ratio, Type::kRatio));
   }

@@ -5,6 +5,7 @@
 #include <compare>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,28 +20,51 @@ namespace warpscope::compare {
 /// In the order in which they are shown.
 enum class Kind : std::uint8_t { kStep, kTotal, kKernel, kTransfer, kRange, kRangeGpu, kMetric };
 
-inline constexpr const char* kStepTime = "step time";
-inline constexpr const char* kKernelTime = "kernel time";
-inline constexpr const char* kTransferTime = "transfer time";
-inline constexpr const char* kGpuSpan = "GPU span";
-inline constexpr const char* kRunTime = "run time";
+inline const std::string kStepTime = "step time";
+inline const std::string kKernelTime = "kernel time";
+inline const std::string kTransferTime = "transfer time";
+inline const std::string kGpuSpan = "GPU span";
+inline const std::string kRunTime = "run time";
+inline const std::string kNanoseconds = "ns";
 
-/// Its texts are literals, or were given by RunProfile::keep().
+/// Refers to a constant, or to what RunProfile::keep() gave, in half the room of a string_view.
+class Text {
+ public:
+  Text() = default;
+  Text(const std::string& text) : text_(&text) {}
+  Text(std::string&&) = delete;
+
+  std::string_view view() const { return text_ == nullptr ? std::string_view() : *text_; }
+  bool operator==(const Text& other) const {
+    return text_ == other.text_ || view() == other.view();
+  }
+
+ private:
+  const std::string* text_ = nullptr;
+};
+
 struct Subject {
   Kind kind = Kind::kTotal;
-  std::string_view name;  ///< of the total, kernel, direction or range
-  std::string_view metric;
+  Text name;  ///< of the total, kernel, direction or range
+  Text metric;
 
-  auto fields() const { return std::tuple(kind, name, metric); }
+  auto fields() const { return std::tuple(kind, name.view(), metric.view()); }
+  /// Where names are many, they mostly end in a running number.
+  std::uint32_t hash() const {
+    const std::string_view text = name.view();
+    return analysis::hash_with_running_id(
+        text.empty() ? 0 : static_cast<std::uint8_t>(text.back()),
+        std::tuple(kind, text.substr(0, text.size() - 1), metric.view()));
+  }
   bool operator==(const Subject&) const = default;
 };
 
 /// XLA's own ranges time its compiler and autotuner, or its wait behind a queue that a faster
 /// program fills. Only a module's GPU time is the program's.
 inline bool is_xlas_own_time(const Subject& subject) {
-  const bool of_module =
-      subject.kind == Kind::kRangeGpu && subject.name.starts_with("TSL:XlaModule");
-  return subject.name.starts_with("TSL:") && !of_module;
+  const std::string_view name = subject.name.view();
+  const bool of_module = subject.kind == Kind::kRangeGpu && name.starts_with("TSL:XlaModule");
+  return name.starts_with("TSL:") && !of_module;
 }
 
 /// A launch's grid, block and dynamic shared memory; or a copy's size and kinds of memory.
@@ -57,18 +81,30 @@ struct ShapeMean {
   double calls = 0;
 };
 
+/// Where a metric stands in metrics::sections(), which is the order in which they are shown.
+struct SectionPlace {
+  static constexpr std::uint16_t kNowhere = UINT16_MAX;
+
+  std::uint16_t section = kNowhere;
+  std::uint16_t entry = 0;
+
+  bool exists() const { return section != kNowhere; }
+  std::string_view title() const { return metrics::sections()[section].title; }
+  std::string_view label() const { return metrics::sections()[section].entries[entry].label; }
+};
+
 struct Measure {
   /// The mean of one call after warm-up, or a total. Absent if nothing was timed.
-  std::optional<Observation> observation;
+  CompactOptional<Observation> observation;
   std::uint64_t calls = 0;
   /// Whether it depends on the host or the bus, which vary far more than a kernel does.
   bool on_host = false;
-  std::string_view unit = "ns";
-  /// Of a kernel or a direction of copy, in the order of their keys.
-  std::vector<ShapeMean> shapes;
   /// Of a metric, where two kernels are compared section by section.
-  const metrics::Section* section = nullptr;
-  const metrics::SectionEntry* entry = nullptr;
+  SectionPlace place;
+  Text unit = kNanoseconds;
+  /// Of a kernel or a direction of copy, in the order of their keys. They lie in the run's
+  /// `shapes`.
+  std::span<const ShapeMean> shapes;
 };
 
 /// Something that a step's time can be put down to. Each kind divides the same time.
@@ -111,31 +147,36 @@ struct FactValue {
 
 using Facts = std::map<Fact, FactValue>;
 
-/// How one kernel was launched. There may be millions of kernels, so their facts are put into words
-/// only where the runs differ.
+/// The part of a Shape that is compared. There may be millions of kernels, so their facts are put
+/// into words only where the runs differ.
+struct Configuration {
+  std::array<std::uint32_t, 3> grid{}, block{};
+  std::uint32_t sm_count = 0;
+  std::uint32_t registers = 0;
+  std::uint32_t shared_bytes = 0;
+
+  bool operator==(const Configuration&) const = default;
+};
+
+/// With the position of its kernel's measure in the run.
+using KernelConfiguration = std::pair<std::uint32_t, Configuration>;
+
+/// How a run launched one kernel. It points into the run.
 struct KernelLaunches {
-  /// The part of a Shape that is compared.
-  struct Configuration {
-    std::array<std::uint32_t, 3> grid{}, block{};
-    std::uint32_t sm_count = 0;
-    std::uint32_t registers = 0;
-    std::uint32_t shared_bytes = 0;
-
-    bool operator==(const Configuration&) const = default;
-  };
-
   std::uint64_t calls = 0;
-  std::vector<Configuration> configurations;
+  std::span<const KernelConfiguration> configurations;
 
   Facts facts(std::string_view kernel) const;
-  bool operator==(const KernelLaunches&) const = default;
+  bool operator==(const KernelLaunches& other) const;
 };
 
 struct RunProfile {
   std::string path;
   analysis::DenseMap<Subject, Measure> measures;
+  std::shared_ptr<const std::vector<ShapeMean>> shapes;
   Facts facts;  ///< but for those of kernels
-  analysis::DenseMap<std::string_view, KernelLaunches> kernels;
+  /// In the order of their kernels. Absent if kernels' facts are not to be compared.
+  std::optional<std::vector<KernelConfiguration>> configurations;
   std::map<Account, Spending> accounts;  ///< empty without a loop
   double steps = 0;
   double step_busy_ns = 0;
@@ -147,14 +188,16 @@ struct RunProfile {
   /// Holds each name once, however many subjects have it.
   std::shared_ptr<Symbols> texts = std::make_shared<Symbols>();
 
+  std::optional<KernelLaunches> launches_of(const Subject& kernel) const;
   /// A copy that lives as long as `texts`.
-  std::string_view keep(std::string_view text) const { return texts->name(texts->intern(text)); }
+  const std::string& keep(std::string_view text) const { return texts->name(texts->intern(text)); }
 };
 
 Measure measure_of(const analysis::MetricSummary& metric, const RunProfile& run);
 void add_measures(const analysis::Selection& selection, RunProfile& run);
 /// If the run has a loop, adds the time of its steps and their accounts.
 void add_steps(const analysis::Selection& selection, RunProfile& run);
+/// After add_measures().
 void add_facts(const analysis::Selection& selection, RunProfile& run);
 
 /// Leaves only the time and the sections of the one kernel that is selected. Throws Failure.

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
 #include <numeric>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "analysis/numbering.hpp"
 #include "report/safe_text.hpp"
 #include "report/short_name.hpp"
 
@@ -40,34 +43,39 @@ struct Parts {
 
 }  // namespace
 
-void DistinctNames::introduce(const std::string& demangled) {
-  if (!shown_.try_emplace(demangled).second) return;
-  const Parts parts(demangled);
-  Family& family = families_[parts.family];
-  ++family.members;
-  for (const std::string& word : parts.words) ++family.members_with_word[word];
+DistinctNames::Roles& DistinctNames::roles_of(const std::string& text) {
+  return analysis::grown_to(roles_, texts_.intern(text));
 }
 
-std::string DistinctNames::shorten(const std::string& demangled, std::size_t width) const {
+std::uint32_t& DistinctNames::members_with_word(const std::string& family,
+                                                const std::string& word) {
+  return members_with_word_[{texts_.intern(family), texts_.intern(word)}];
+}
+
+void DistinctNames::introduce(const std::string& demangled) {
+  if (std::exchange(roles_of(demangled).is_known, true)) return;
+  const Parts parts(demangled);
+  ++roles_of(parts.family).members;
+  for (const std::string& word : parts.words) ++members_with_word(parts.family, word);
+}
+
+std::string DistinctNames::shorten(const std::string& demangled, std::size_t width) {
   constexpr std::size_t kTellingWord = 8;  // longer than "float", "4ul" and the like
   constexpr std::size_t kPunctuation = 6;
   const Parts parts(demangled);
-  const auto found = families_.find(parts.family);
-  if (display_width(parts.whole) <= width || found == families_.end() ||
-      found->second.members < 2) {
-    return short_name(demangled, width);
-  }
-  const Family& family = found->second;
-  const auto holders = [&](std::size_t i) {
-    const auto count = family.members_with_word.find(parts.words[i]);
-    return count == family.members_with_word.end() ? 0 : count->second;
-  };
+  if (display_width(parts.whole) <= width) return short_name(demangled, width);
+  const std::uint32_t members = roles_of(parts.family).members;
+  if (members < 2) return short_name(demangled, width);
+  std::vector<std::uint32_t> holders;
+  holders.reserve(parts.words.size());
+  for (const std::string& word : parts.words)
+    holders.push_back(members_with_word(parts.family, word));
   std::vector<std::size_t> order(parts.words.size());
   std::iota(order.begin(), order.end(), 0);
-  std::erase_if(order, [&](std::size_t i) { return holders(i) == family.members; });
+  std::erase_if(order, [&](std::size_t i) { return holders[i] == members; });
   if (order.empty() || width < 4 * kPunctuation) return short_name(demangled, width);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    return std::tuple(parts.words[i].size() <= kTellingWord, holders(i));
+    return std::tuple(parts.words[i].size() <= kTellingWord, holders[i]);
   });
 
   // The best word may take up to half the room from the family's name.
@@ -87,17 +95,19 @@ std::string DistinctNames::shorten(const std::string& demangled, std::size_t wid
 }
 
 const std::string& DistinctNames::of(const std::string& demangled, std::size_t width) {
-  std::string& shown = shown_[demangled];
-  if (!shown.empty()) return shown;
-  shown = shorten(demangled, width);
-  if (const int uses = ++uses_[shown]; uses > 1) {
+  Roles& name = roles_of(demangled);
+  if (name.shortened != 0) return texts_.name(name.shortened);
+  name.is_known = true;
+  std::string shown = shorten(demangled, width);
+  if (const std::uint32_t uses = ++roles_of(shown).uses; uses > 1) {
     const std::string whole = printable(demangled);
     const std::string mark = " #" + std::to_string(uses);
     shown = display_width(whole) <= width
                 ? whole
                 : shorten(demangled, std::max(width, 2 * mark.size()) - mark.size()) + mark;
   }
-  return shown;
+  name.shortened = texts_.intern(shown);
+  return texts_.name(name.shortened);
 }
 
 }  // namespace warpscope::report

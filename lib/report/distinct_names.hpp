@@ -1,8 +1,11 @@
 #pragma once
 
-#include <map>
+#include <warpscope/symbols.hpp>
+
+#include <deque>
 #include <string>
-#include <unordered_map>
+
+#include "analysis/dense_map.hpp"
 
 namespace warpscope::report {
 
@@ -17,19 +20,26 @@ class DistinctNames {
   void introduce(const std::string& demangled);
   /// Printable. `width` must be the same each time.
   const std::string& of(const std::string& demangled, std::size_t width);
+  /// The texts that it holds. A caller may add its own, so that none is held twice.
+  Symbols& texts() { return texts_; }
 
  private:
-  struct Family {
-    std::size_t members = 0;
-    std::map<std::string, std::size_t> members_with_word;
+  /// What is known of a text, in each role that it may have.
+  struct Roles {
+    bool is_known = false;      ///< as a whole name
+    NameId shortened = 0;       ///< as a whole name; 0 until it is shortened
+    std::uint32_t members = 0;  ///< as a family
+    std::uint32_t uses = 0;     ///< as a shortened name
   };
 
-  std::string shorten(const std::string& demangled, std::size_t width) const;
+  Roles& roles_of(const std::string& text);
+  std::uint32_t& members_with_word(const std::string& family, const std::string& word);
+  std::string shorten(const std::string& demangled, std::size_t width);
 
-  std::unordered_map<std::string, Family> families_;
-  /// Empty until the name is shortened.
-  std::unordered_map<std::string, std::string> shown_;
-  std::unordered_map<std::string, int> uses_;
+  /// Holds each text once, since a plain name is its own family and its own short form.
+  Symbols texts_;
+  std::deque<Roles> roles_;  ///< by text
+  analysis::DenseMap<std::pair<NameId, NameId>, std::uint32_t> members_with_word_;
 };
 
 }  // namespace warpscope::report

@@ -77,8 +77,8 @@ class TerminalTable {
     return elide(printable(*value.text()), shown.width + spare);
   }
 
-  std::size_t widest_cell(ShownColumn probe) const {
-    probe.width = style_.width - indent();
+  std::size_t widest_cell(const ShownColumn& shown) const {
+    ShownColumn probe{shown.index, style_.width - indent(), shown.words};
     std::size_t width = display_width(column(probe).heading);
     for (const Row& row : held_) width = std::max(width, display_width(cell(probe, row)));
     return width;
@@ -90,7 +90,7 @@ class TerminalTable {
       if (wanted.show == Show::kData) continue;
       ShownColumn probe{index, style_.width - indent()};
       if (wanted.show == Show::kGroup) {
-        groups_.push_back(probe);
+        groups_.push_back(std::move(probe));
         continue;
       }
       std::size_t width = widest_cell(probe);

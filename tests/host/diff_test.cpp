@@ -12,8 +12,8 @@ Comparison compared(Machine& before, Machine& after, bool step_alone = false) {
 }
 
 const Change& row(const Comparison& comparison, const std::string& name) {
-  const auto found = std::ranges::find(comparison.changes, name,
-                                       [](const Change& change) { return change.subject.name; });
+  const auto found = std::ranges::find(
+      comparison.changes, name, [](const Change& change) { return change.subject.name.view(); });
   REQUIRE(found != comparison.changes.end());
   return *found;
 }
@@ -40,7 +40,7 @@ TEST_CASE("a diff leads with the step, and puts its change down to a cause and a
   const Comparison comparison = compared(before, after, true);
   CHECK(comparison.outcome == Outcome::kFailed);
   const Change& step = comparison.changes.at(0);
-  CHECK(step.subject.name == "step time");
+  CHECK(step.subject.name.view() == "step time");
   CHECK(step.after.value.value() - step.before.value.value() == Approx(6 * kMs));
   std::vector<std::string> changed;
   for (const AccountChange& change : comparison.accounts) {

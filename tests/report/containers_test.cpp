@@ -1,11 +1,13 @@
 // The map and the sort that the analyses use for millions of names.
 #include <warpscope/symbols.hpp>
 
+#include <cmath>
 #include <map>
 #include <random>
 
 #include "analysis/dense_map.hpp"
 #include "analysis/sort_by_key.hpp"
+#include "base/compact_optional.hpp"
 #include "support/catch.hpp"
 
 using namespace warpscope;
@@ -60,6 +62,51 @@ TEST_CASE("sorting by key gives the order of a stable sort") {
   std::ranges::stable_sort(expected, std::greater(), key);
   sort_by_key(entries, std::greater(), key);
   CHECK(entries == expected);
+}
+
+TEST_CASE("further keys settle ties, and are not worked out for an entry that has none") {
+  using Entry = std::tuple<unsigned, std::string, int>;
+  std::mt19937 random(1);
+  std::vector<Entry> entries{{1000, "alone", 0}};
+  for (int i = 1; i < 1000; ++i)
+    entries.emplace_back(random() % 50, std::to_string(random() % 5), i);
+  auto expected = entries;
+  std::ranges::sort(expected);
+  bool asked_for_lone_name = false;
+  sort_by_key(
+      entries, std::less(), [](const Entry& entry) { return std::get<0>(entry); },
+      [&](const Entry& entry) {
+        asked_for_lone_name |= std::get<1>(entry) == "alone";
+        return std::get<1>(entry);
+      });
+  CHECK(entries == expected);
+  CHECK_FALSE(asked_for_lone_name);
+}
+
+TEST_CASE("keys with running ids keep their own positions in a dense map") {
+  struct Key {
+    std::uint32_t id, rest;
+    std::uint32_t hash() const { return hash_with_running_id(id, rest); }
+    bool operator==(const Key&) const = default;
+  };
+  constexpr std::uint32_t kIds = 1000, kRests = 7;
+  DenseMap<Key, int> map;
+  for (std::uint32_t i = 0; i < kIds * kRests; ++i) map[{i % kIds, i / kIds}];
+  std::uint32_t found = 0;
+  for (std::uint32_t i = kIds * kRests; i-- > 0;)
+    found += map.find_position({i % kIds, i / kIds}) == i ? 1 : 0;
+  CHECK(found == kIds * kRests);
+  CHECK_FALSE(map.find_position({kIds, 0}));
+}
+
+TEST_CASE("a compact optional tells any number, even NaN, from none") {
+  static_assert(sizeof(CompactOptional<double>) == sizeof(double));
+  CHECK(CompactOptional<double>(GENERATE(0.0, -1.5, HUGE_VAL, std::nan(""))).has_value());
+  const CompactOptional<double> none, two = std::optional(2.0);
+  CHECK(two.optional() == 2);
+  CHECK(none.value_or(3) == 3);
+  CHECK_FALSE(none.optional());
+  CHECK_THROWS_AS(none.value(), std::bad_optional_access);
 }
 
 TEST_CASE("many shapes that are interned at once get the ids that they would get one by one") {

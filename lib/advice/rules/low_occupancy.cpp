@@ -34,9 +34,10 @@ std::string limit_text(const Shape& shape, metrics::Limiter limiter) {
 }  // namespace
 
 std::optional<KernelFault> low_occupancy(const KernelFacts& kernel) {
+  const std::optional<metrics::Occupancy> occupancy = kernel.occupancy();
   // Short of one wave, the grid is the limit and no SM is full.
-  if (!kernel.occupancy || kernel.occupancy->waves < 1) return std::nullopt;
-  const metrics::Occupancy& fit = *kernel.occupancy;
+  if (!occupancy || occupancy->waves < 1) return std::nullopt;
+  const metrics::Occupancy& fit = *occupancy;
   const double share = filled_share(*kernel.shape, *kernel.device);
   if (share > kHighestShare || !shape_is_tunable(kernel)) return std::nullopt;
 

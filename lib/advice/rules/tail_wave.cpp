@@ -13,11 +13,12 @@ constexpr double kSmallestEmptyShare = 0.25;
 }  // namespace
 
 std::optional<KernelFault> tail_wave(const KernelFacts& kernel) {
-  if (!kernel.occupancy || kernel.occupancy->waves <= 1) return std::nullopt;
-  const double waves = kernel.occupancy->waves;
+  const std::optional<metrics::Occupancy> fit = kernel.occupancy();
+  if (!fit || fit->waves <= 1) return std::nullopt;
+  const double waves = fit->waves;
   const double empty_share = 1 - waves / std::ceil(waves);
   if (empty_share < kSmallestEmptyShare || !shape_is_tunable(kernel)) return std::nullopt;
-  const double wave = 1.0 * kernel.sm_count() * kernel.occupancy->resident_blocks;
+  const double wave = 1.0 * kernel.sm_count() * fit->resident_blocks;
   const double whole_waves = std::floor(waves) * wave;
   return KernelFault{
       std::min(empty_share, headroom(kernel)) * kernel.alone_share,

@@ -78,9 +78,15 @@ EventCatalog::EventCatalog(const analysis::Selection& selection, KernelNames& ke
       frames_(trace_.symbols(), report::Folders::kLeaveOut) {}
 
 std::uint32_t JsonList::number(const Json& item) {
-  const auto [entry, added] = numbers_.try_emplace(item.text(), numbers_.size());
-  if (added) items_.push_back(item);
-  return entry->second;
+  const std::string_view text = item.text();
+  const auto matches = [&](std::uint32_t known) {
+    const std::size_t start = starts_[known];
+    return text == std::string_view(items_.text()).substr(start, starts_[known + 1] - start - 1);
+  };
+  return numbers_.find_or_add(analysis::hash_of(text) >> 32U, matches, [&] {
+    starts_.push_back(items_.push_back(item).text().size());
+    return static_cast<std::uint32_t>(starts_.size() - 2);
+  });
 }
 
 std::uint32_t EventCatalog::text(std::string_view bytes) {
@@ -149,7 +155,7 @@ std::uint32_t EventCatalog::type(const EventType& type) {
     described.traits |= kTimed;
   }
   if (type.category == Category::kKernel) {
-    const KernelNames::Names& names = kernel_names_.of(name);
+    const KernelNames::Names names = kernel_names_.of(name);
     if (analysis::communicates(name)) described.traits |= kCommunicates;
     described.shape = shape(type);
     described.shape_text = shape_text(type);

@@ -2,10 +2,11 @@
 
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "analysis/api_class.hpp"
+#include "base/hash_index.hpp"
 #include "base/json.hpp"
 #include "export/html/kernel_names.hpp"
 #include "export/html/work_owners.hpp"
@@ -28,10 +29,13 @@ Json words_json(Enum last, Words words) {
 class JsonList {
  public:
   std::uint32_t number(const Json& item);
-  const Json& json() const { return items_; }
+  /// Leaves the list empty.
+  Json take() { return std::exchange(*this, {}).items_; }
 
  private:
-  std::unordered_map<std::string, std::uint32_t> numbers_;
+  HashIndex numbers_;
+  /// Where each item starts in `items_`, and where the next would. One character follows each.
+  std::vector<std::size_t> starts_{1};
   Json items_ = Json::array({}, Json::Layout::kCompact);
 };
 

@@ -25,10 +25,21 @@ std::string base64(std::string_view bytes) {
 }
 
 /// Base64 holds nothing that HTML could take for markup, whatever the names are.
-void embed(ExportFile& file, const std::string& id, std::string_view bytes) {
-  file.write(R"(<script type="application/octet-stream" id=")" + id + "\">");
-  file.write(base64(deflated(bytes)));
-  file.write("</script>\n");
+std::string embedded(const std::string& id, std::string_view bytes) {
+  return R"(<script type="application/octet-stream" id=")" + id + "\">" + base64(deflated(bytes)) +
+         "</script>\n";
+}
+
+struct PackedTimeline {
+  std::string scripts;
+  std::vector<std::string> remarks;
+};
+
+/// The timeline is far smaller so, which leaves room for making the overview.
+PackedTimeline packed(const TimelineData& timeline) {
+  return {
+      embedded("timeline-data", timeline.json.text()) + embedded("column-data", timeline.columns),
+      timeline.remarks};
 }
 
 }  // namespace
@@ -38,11 +49,11 @@ void write_html(const analysis::Selection& selection, const std::string& path, b
   ExportFile file(selection.trace(), path, overwrite);
   report::Reports reports(selection.trace(), selection.filter());
   KernelNames kernel_names(reports.summaries());
-  const TimelineData timeline = make_timeline_data(reports, kernel_names, max_events);
+  const PackedTimeline timeline = packed(make_timeline_data(reports, kernel_names, max_events));
   file.write(kPageBeforeData);
-  embed(file, "overview-data", overview_json(reports, kernel_names, timeline.remarks).text());
-  embed(file, "timeline-data", timeline.json.text());
-  embed(file, "column-data", timeline.columns);
+  file.write(
+      embedded("overview-data", overview_json(reports, kernel_names, timeline.remarks).text()));
+  file.write(timeline.scripts);
   file.write(kPageAfterData);
   file.close();
 }

@@ -1,5 +1,8 @@
 #include "export/html/kernel_names.hpp"
 
+#include <utility>
+
+#include "analysis/numbering.hpp"
 #include "report/short_name.hpp"
 
 namespace warpscope::exports {
@@ -11,27 +14,32 @@ constexpr std::size_t kNameWidth = 72;
 
 KernelNames::KernelNames(const analysis::Summaries& totals) {
   for (const analysis::KernelSummary& kernel : totals.kernels) {
-    kernels_.insert(kernel.name);
+    roles_of(kernel.name).is_kernel = true;
     distinct_.introduce(std::string(kernel.name));
-    ++namesakes_[report::unscoped_name(kernel.name)];
+    ++roles_of(report::unscoped_name(kernel.name)).namesakes;
   }
 }
 
-const KernelNames::Names& KernelNames::of(std::string_view demangled) {
-  const auto [entry, added] = names_.try_emplace(std::string(demangled));
-  Names& names = entry->second;
-  if (!added) return names;
-  names.label = names.in_tables = distinct_.of(entry->first, kNameWidth);
-  const std::size_t own = names.in_tables.find("::" + report::base_name(demangled));
-  if (own < names.in_tables.find('<') && namesakes_[report::unscoped_name(demangled)] < 2) {
-    names.label.erase(0, own + 2);
+KernelNames::Roles& KernelNames::roles_of(std::string_view text) {
+  return analysis::grown_to(roles_, distinct_.texts().intern(text));
+}
+
+KernelNames::Names KernelNames::of(std::string_view demangled) {
+  Roles& kernel = roles_of(demangled);
+  if (kernel.in_tables == nullptr) {
+    kernel.in_tables = &distinct_.of(std::string(demangled), kNameWidth);
+    std::string wanted = *kernel.in_tables;
+    const std::size_t own = wanted.find("::" + report::base_name(demangled));
+    if (own < wanted.find('<') && roles_of(report::unscoped_name(demangled)).namesakes < 2) {
+      wanted.erase(0, own + 2);
+    }
+    std::string label = wanted;
+    for (int use = 2; std::exchange(roles_of(label).is_label, true); ++use) {
+      label = wanted + " #" + std::to_string(use);
+    }
+    kernel.label = distinct_.texts().intern(label);
   }
-  const std::string wanted = names.label;
-  for (int use = 2; labels_.contains(names.label); ++use) {
-    names.label = wanted + " #" + std::to_string(use);
-  }
-  labels_.insert(names.label);
-  return names;
+  return {*kernel.in_tables, distinct_.texts().name(kernel.label)};
 }
 
 }  // namespace warpscope::exports

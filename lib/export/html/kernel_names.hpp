@@ -1,9 +1,8 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <string_view>
-#include <unordered_map>
-#include <unordered_set>
 
 #include "analysis/summaries.hpp"
 #include "report/distinct_names.hpp"
@@ -15,24 +14,32 @@ namespace warpscope::exports {
 class KernelNames {
  public:
   struct Names {
-    std::string in_tables;
+    const std::string& in_tables;
     /// For where there is little room: without its namespaces, unless another kernel reads so.
-    std::string label;
+    const std::string& label;
   };
 
   explicit KernelNames(const analysis::Summaries& totals);
 
-  /// Valid as long as this object is.
-  const Names& of(std::string_view demangled);
-  bool has(std::string_view demangled) const { return kernels_.contains(demangled); }
+  /// The texts are valid as long as this object is.
+  Names of(std::string_view demangled);
+  bool has(std::string_view demangled) { return roles_of(demangled).is_kernel; }
 
  private:
+  /// What is known of a text, in each role that it may have.
+  struct Roles {
+    const std::string* in_tables = nullptr;  ///< as a kernel's name; null until it is asked for
+    NameId label = 0;                        ///< likewise
+    /// The number of kernels that read so without their namespaces and signatures.
+    std::uint32_t namesakes = 0;
+    bool is_kernel = false;
+    bool is_label = false;
+  };
+
+  Roles& roles_of(std::string_view text);
+
   report::DistinctNames distinct_;
-  std::unordered_set<std::string_view> kernels_;
-  std::unordered_map<std::string, Names> names_;
-  /// The number of kernels with each name that is left without namespaces and signature.
-  std::unordered_map<std::string, std::size_t> namesakes_;
-  std::unordered_set<std::string_view> labels_;
+  std::deque<Roles> roles_;  ///< by the texts of `distinct_`
 };
 
 }  // namespace warpscope::exports

@@ -75,7 +75,7 @@ Json memory_json(const analysis::Selection& selection, std::string& columns) {
         &MemoryEvent::pool, &MemoryEvent::pool_bytes, &MemoryEvent::reserve}) {
     append_deltas(columns, reader.events, member);
   }
-  return Json::object({{"count", reader.events.size()}, {"spaces", reader.spaces.json()}});
+  return Json::object({{"count", reader.events.size()}, {"spaces", reader.spaces.take()}});
 }
 
 Json conditions_json(const analysis::Selection& selection, std::string& columns) {

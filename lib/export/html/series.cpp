@@ -28,7 +28,9 @@ void EventSeries::add(const PageEvent& event, std::int64_t resolution_ns) {
 }
 
 void EventSeries::coarsen(std::int64_t resolution_ns) {
-  for (const PageEvent& event : std::exchange(events_, {})) add(event, resolution_ns);
+  for (auto finer = std::exchange(events_, {}); !finer.empty(); finer.pop_front()) {
+    add(finer.front(), resolution_ns);
+  }
 }
 
 void EventSeries::append_columns(std::string& bytes) const {

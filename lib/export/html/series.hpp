@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -29,11 +30,11 @@ class EventSeries {
   void coarsen(std::int64_t resolution_ns);
 
   std::size_t size() const { return events_.size(); }
-  std::vector<PageEvent>& events() { return events_; }
+  std::deque<PageEvent>& events() { return events_; }
   void append_columns(std::string& bytes) const;
 
  private:
-  std::vector<PageEvent> events_;
+  std::deque<PageEvent> events_;
 };
 
 /// A quantity's values. Beyond kMaxPoints, neighbours are combined.

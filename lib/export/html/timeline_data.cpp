@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
+#include <deque>
+#include <variant>
 
+#include "analysis/dense_map.hpp"
 #include "base/json.hpp"
 #include "export/html/columns.hpp"
 #include "export/html/drawn_ranks.hpp"
@@ -21,18 +23,6 @@ constexpr std::int64_t kFinestResolutionNs = 1000;
 
 /// Each range may have arguments of its own. Those that come after this many are left out.
 constexpr std::size_t kMostTypesWithArguments = 100'000;
-
-struct TypeHash {
-  std::size_t operator()(const EventType& type) const {
-    std::size_t hash = type.subject;
-    for (const std::uint32_t part :
-         {static_cast<std::uint32_t>(type.category), type.process, type.graph, type.color,
-          type.outcome, type.merged, type.arguments}) {
-      hash = hash * 1'000'003 + part;
-    }
-    return hash;
-  }
-};
 
 Json quantity_json(const Quantity* quantity) {
   if (quantity == nullptr) return {};
@@ -88,14 +78,11 @@ class PageTimeline : public TimelineSink {
   void on_slice(const Track& track, const Slice& slice) override {
     if (slice.start_ns < from_ns_ && slice.end_ns() <= from_ns_) return;
     EventType type = slice.type;
-    if (type.arguments != 0 && types_.size() >= kMostTypesWithArguments &&
-        !type_numbers_.contains(type)) {
+    if (type.arguments != 0 && types_.size() >= kMostTypesWithArguments && !types_.contains(type)) {
       type.arguments = 0;
     }
-    const auto [entry, added] = type_numbers_.try_emplace(type, types_.size());
-    if (added) types_.push_back(&entry->first);
-    PageEvent event{slice, slice.correlation, slice.amount, 0,
-                    0,     entry->second,     slice.path,   slice.stack};
+    PageEvent event{slice, slice.correlation,        slice.amount, 0,
+                    0,     types_.position_of(type), slice.path,   slice.stack};
     if (slice.measurement != nullptr) {
       event.amount = catalog_.launch(*track.group->process, *slice.measurement);
     }
@@ -125,14 +112,16 @@ class PageTimeline : public TimelineSink {
       }
       for (PageEvent& event : series.events.events()) {
         std::optional<std::uint32_t>& number = listed[event.type];
-        if (!number) number = catalog_.type(*types_[event.type]);
+        if (!number) number = catalog_.type(types_.entry(event.type).first);
         event.type = *number;
         event.path = catalog_.path(event.path);
         event.stack = catalog_.stack(event.stack);
       }
       series.events.append_columns(data.columns);
       if (series.size() != 0) tracks.push_back(track_json(series));
+      series.events = {};
     }
+    types_ = {};
     const bool merged = held_ < seen_ || !drawn_.remark.empty();
     const Json idle = merged ? Json() : idle_json(selection_, max_events_, catalog_, data.columns);
     catalog_.append_columns(data.columns);
@@ -158,17 +147,17 @@ class PageTimeline : public TimelineSink {
                               {"processes", Json::array_of(trace_.processes(), describe)},
                               {"groups", Json::array_of(groups_)},
                               {"tracks", Json::array_of(tracks)},
-                              {"texts", catalog_.texts.json()},
+                              {"texts", catalog_.texts.take()},
                               {"typeCount", catalog_.type_count()},
-                              {"details", catalog_.details.json()},
+                              {"details", catalog_.details.take()},
                               {"pathCount", catalog_.path_count()},
                               {"stackCount", catalog_.stack_count()},
                               {"readings", readings},
-                              {"measures", catalog_.measures.json()},
-                              {"shapes", catalog_.shapes.json()},
+                              {"measures", catalog_.measures.take()},
+                              {"shapes", catalog_.shapes.take()},
                               {"hasEveryShape", catalog_.has_every_shape()},
                               {"hasEveryCounter", catalog_.launches_left_out() == 0},
-                              {"launches", catalog_.launches.json()}});
+                              {"launches", catalog_.launches.take()}});
     data.remarks = remarks(curves_coarsened);
     return data;
   }
@@ -238,9 +227,8 @@ class PageTimeline : public TimelineSink {
   std::int64_t from_ns_;
   DrawnRanks drawn_;
   std::vector<Json> groups_;
-  std::vector<Series> tracks_;
-  std::unordered_map<EventType, std::uint32_t, TypeHash> type_numbers_;
-  std::vector<const EventType*> types_;
+  std::deque<Series> tracks_;
+  analysis::DenseMap<EventType, std::monostate> types_;
   std::int64_t resolution_ns_ = 0;
   std::size_t held_ = 0;
   std::uint64_t seen_ = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "analysis/selection.hpp"
 
@@ -92,6 +93,10 @@ struct EventType {
   /// A mark, or work without valid times.
   bool instant = false;
 
+  /// Those that mostly tell types apart, for a hash.
+  auto fields() const {
+    return std::tuple(subject, category, process, graph, color, outcome, merged, arguments);
+  }
   bool operator==(const EventType&) const = default;
 };
 
