@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "advice/blame.hpp"
 #include "advice/guilty_lines.hpp"
 #include "advice/job_findings.hpp"
 #include "advice/next_steps.hpp"
@@ -14,10 +15,7 @@
 #include "advice/verdict.hpp"
 #include "analysis/names.hpp"
 #include "analysis/snapshot.hpp"
-#include "analysis/user_lines.hpp"
-#include "report/frame_text.hpp"
 #include "report/job_text.hpp"
-#include "report/source_text.hpp"
 #include "report/units.hpp"
 
 namespace warpscope::advice {
@@ -67,42 +65,11 @@ constexpr double kSmallestKernelSavingNs = 10e3;
 /// A kernel that runs for less in all is not worth anyone's time.
 constexpr double kShortestKernelTotalNs = 70e3;
 
-/// Finds the user line that has most of a fault.
-class Blame {
- public:
-  explicit Blame(const Trace& trace) : trace_(trace), lines_(trace.symbols()) {}
-
-  std::optional<UserLine> of(const StackTimes& stacks) {
-    std::map<FrameId, double> by_line;
-    double whole = 0;
-    for (const auto& [stack, ns] : stacks.ns) {
-      whole += ns;
-      if (const FrameId line = lines_.of(stack); line != 0) by_line[line] += ns;
-    }
-    if (by_line.empty()) return std::nullopt;
-    // Of lines that nearly tie, such as an upload and its download, each run names the same one.
-    const double most_ns = std::ranges::max_element(by_line, {}, [](const auto& entry) {
-                             return entry.second;
-                           })->second;
-    std::erase_if(by_line, [&](const auto& entry) { return entry.second < 0.95 * most_ns; });
-    const auto [line, ns] = *std::ranges::min_element(
-        by_line, {}, [&](const auto& entry) { return trace_.symbols().frame(entry.first).line; });
-    const StackFrame& frame = trace_.symbols().frame(line);
-    return UserLine{trace_.symbols().name(frame.file), frame.line,
-                    place_text(trace_.symbols(), frame, report::Folders::kLeaveOut),
-                    sources_.line(trace_, frame).value_or(""), whole > 0 ? ns / whole : 1};
-  }
-
- private:
-  const Trace& trace_;
-  analysis::UserLines lines_;
-  report::SourceText sources_;
-};
-
-Candidate to_candidate(std::string_view rule, Fault fault, Blame& blame) {
+Candidate to_candidate(std::string_view rule, Fault fault, const Facts& facts, Blame& blame) {
   Finding finding{std::string(rule),         std::move(fault.subject.text), fault.is_kernel, "",
                   std::move(fault.evidence), std::move(fault.advice)};
-  finding.line = blame.of(fault.subject.stacks);
+  finding.line = fault.is_kernel ? blame.of(fault.subject.stacks)
+                                 : blame.with_caller(fault.subject.stacks, facts);
   if (finding.line) finding.line->follows_fault = fault.subject.precedes_line;
   if (fault.saving_ns) {
     finding.saving_ns = whole_ns(std::min(*fault.saving_ns, fault.involved_ns));
@@ -151,12 +118,12 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
     if (rule.needs_sound_timeline && !facts.timeline_is_sound) continue;
     for (Fault& fault : rule.check(facts)) {
       if (!has_calls) fault.fix.reset();
-      candidates.push_back(to_candidate(rule.name, std::move(fault), blame));
+      candidates.push_back(to_candidate(rule.name, std::move(fault), facts, blame));
     }
   }
   for (const KernelRule& rule : kKernelRules) {
     for (Fault& fault : check_kernels(rule, facts)) {
-      candidates.push_back(to_candidate(rule.name, std::move(fault), blame));
+      candidates.push_back(to_candidate(rule.name, std::move(fault), facts, blame));
     }
   }
   std::vector<Finding> findings = predict(std::move(candidates), facts);
@@ -166,7 +133,7 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
   };
   if (std::ranges::none_of(findings, explains_idle_time)) {
     for (Fault& fault : mostly_idle(facts)) {
-      findings.push_back(to_candidate("host-bound", std::move(fault), blame).finding);
+      findings.push_back(to_candidate("host-bound", std::move(fault), facts, blame).finding);
     }
   }
   return findings;

@@ -18,6 +18,7 @@ struct UserLine {
   std::string text;            ///< of that line, if it is at hand
   double share = 0;            ///< of the fault, from 0 to 1
   bool follows_fault = false;  ///< whether it is only the first launch or copy after the fault
+  std::string caller;          ///< a place; empty unless the line lies in a helper
 };
 
 struct Finding {

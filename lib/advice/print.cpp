@@ -108,7 +108,8 @@ std::string line_sentence(const UserLine& line) {
   const std::string lead = line.share > kNearlyAll ? (line.follows_fault ? "Before " : "At ")
                                                    : report::format_percent(100 * line.share) +
                                                          (line.follows_fault ? " before " : " at ");
-  return lead + line.place + (line.text.empty() ? "" : ": " + line.text);
+  return lead + line.place + (line.caller.empty() ? "" : ", called from " + line.caller) +
+         (line.text.empty() ? "" : ": " + line.text);
 }
 
 std::string prediction_sentence(const Finding& finding) {
@@ -189,7 +190,8 @@ std::vector<report::Table> advice_tables(const Advice& advice) {
                  {"predicted_step_ns", "In a step", Type::kDuration, report::Show::kData},
                  {"step_ns", "Step", Type::kDuration, report::Show::kData},
                  {"matters_after", "Matters after"},
-                 {"predicted_later_ns", "Would then save", Type::kDuration, report::Show::kData}}},
+                 {"predicted_later_ns", "Would then save", Type::kDuration, report::Show::kData},
+                 {"called_from", "Called from", Type::kText, report::Show::kData}}},
                advice.findings,
                [](const Finding& f) {
                  const UserLine line = f.line.value_or(UserLine{});
@@ -208,7 +210,8 @@ std::vector<report::Table> advice_tables(const Advice& advice) {
                             f.predicted_step_ns,
                             f.step_ns,
                             text_or_null(f.matters_after),
-                            f.predicted_later_ns};
+                            f.predicted_later_ns,
+                            text_or_null(line.caller)};
                }),
       table_of({"verdicts",
                 "Verdicts",

@@ -37,7 +37,7 @@ WARPSCOPE_MEMBERS(LastActivity, state, place, follows)
 WARPSCOPE_MEMBERS(LaunchedWork, kernels, copies, untimed, kernel_ns, copy_ns)
 WARPSCOPE_MEMBERS(RankSummary, id, description, host, pid, rank, world_size, gpus, start, end, work,
                   communication, wait, hidden, series, step, last, places)
-WARPSCOPE_MEMBERS(UserLine, file, number, place, text, share, follows)
+WARPSCOPE_MEMBERS(UserLine, file, number, place, text, share, follows, caller)
 WARPSCOPE_MEMBERS(Finding, rule, subject, is_kernel, source, evidence, advice, saving, involved,
                   line, predicted, predicted_step, step, matters_after, predicted_later, rank,
                   source_role, gains_outside_steps)

@@ -36,6 +36,8 @@ class Finding:
     involved_ns: int | None
     matters_after: str | None
     predicted_later_ns: int | None
+    called_from: str | None = None
+    """Such as "train.py:56", if the line lies in a helper that the loop calls."""
 
 
 @dataclass(frozen=True)

@@ -185,6 +185,23 @@ TEST_CASE("each state of a pause is a finding of its own, and an unsampled one p
   CHECK(lines == Rules{"At train.py:5", "At train.py:4", "Before train.py:8"});
 }
 
+TEST_CASE("a line in a helper comes with its caller, but a line of the loop does not") {
+  const std::string start = "train.py:90 <module>";
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    machine.in({start, "train.py:50 main", "train.py:7 choose", "train.py:7 <listcomp>"});
+    machine.spend(6 * kMs, ThreadState::kRunning);
+    machine.in({start, "train.py:51 main"}).spend(4 * kMs, ThreadState::kSleeping);
+    machine.in({start, "train.py:52 main"}).launch("forward", 10 * kUs);
+  }
+  std::vector<std::string> lines;
+  const Advised advised(machine.trace);
+  for (const advice::Finding& finding : advised.findings) {
+    lines.push_back(advice::line_sentence(finding.line.value()));
+  }
+  CHECK(lines == Rules{"At train.py:7, called from train.py:50", "At train.py:51"});
+}
+
 TEST_CASE("compiling that goes on through the run is a finding, and compiling that ends is none") {
   const auto serve = [](Machine& machine, const std::set<int>& compiles_at) {
     for (int step = 0; step < kSteps; ++step) {
