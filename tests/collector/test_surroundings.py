@@ -172,7 +172,9 @@ class Volume(FakeCase):
 
     def test_a_slow_kernel_keeps_its_range_behind_many_later_launches(self):
         script = f"push:r launch:slow:1:1e9 pop stream:8 repeat:{MANY // 5} {{ launch:k:1:1 }}"
-        self.assertEqual(self.counts(self.injected(script), "ranges", "gpu_ns"), {"r": 1e9})
+        # A fast machine would otherwise fill the limit, and have the records taken by force.
+        trace = self.injected(script, {"WARPSCOPE_BUFFER_LIMIT": "256M"})
+        self.assertEqual(self.counts(trace, "ranges", "gpu_ns"), {"r": 1e9})
 
 
 class Disks(FakeCase):
