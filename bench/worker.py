@@ -29,9 +29,13 @@ class BenchError(Exception):
     pass
 
 
-def output_of(*command: str | Path) -> str:
+def time_limited(*command: str | Path, seconds: int = TIMEOUT_S) -> list[str | Path]:
     # `timeout` ends the command's workers too, which would spoil later timings.
-    limited = ["timeout", "--verbose", "--signal=KILL", str(TIMEOUT_S), *command]
+    return ["timeout", "--verbose", "--signal=KILL", str(seconds), *command]
+
+
+def output_of(*command: str | Path) -> str:
+    limited = time_limited(*command)
     done = subprocess.run(limited, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode != 0:
         raise BenchError(f"{' '.join(map(str, command))} failed: {done.stderr.strip()[-600:]}")

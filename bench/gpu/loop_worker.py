@@ -1,6 +1,10 @@
-"""Decodes in a graph or eagerly, or trains. Prints each step's time."""
+"""Decodes in a graph or eagerly, or trains. Prints each step's time.
+
+After its imports it prints an empty line, and leaves the GPU alone until it has read one.
+"""
 
 import argparse
+import importlib
 import json
 import time
 
@@ -14,8 +18,12 @@ def main() -> None:
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--ballast-gib", type=int, default=0)
     arguments = parser.parse_args()
-    ballast = torch.empty(arguments.ballast_gib << 30, dtype=torch.uint8, device="cuda")
     training = arguments.loop == "training"
+    needed = "torch._dynamo" if training else "transformers.models.llama.modeling_llama"
+    importlib.import_module(needed)
+    print(flush=True)
+    input()
+    ballast = torch.empty(arguments.ballast_gib << 30, dtype=torch.uint8, device="cuda")
     step = make_training_step() if training else make_decode_step(arguments.loop == "graph")
     torch.cuda.synchronize()
     torch.cuda.profiler.start()
