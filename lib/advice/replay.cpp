@@ -77,6 +77,7 @@ class Replay::Run {
     double duration_ns = 0;  ///< if nothing holds it up
     bool blocks = false;
     bool is_cheaper = false;  ///< by the fix
+    bool is_packed = false;   ///< with other small copies, by the fix
   };
 
   bool in_loop(const HostCall& call) const {
@@ -122,9 +123,10 @@ class Replay::Run {
         calls_[position] = {real(call.start_ns) - host_lead_, real(call.duration_ns), call.blocks};
     const bool pinned = fix_.pinning && call.pageable;
     const bool freed = removes_wait(call) || (pinned && call.uploads && call.asynchronous);
+    // Values that the host no longer waits for are read together, later.
+    now.is_packed = call.copy == CopySize::kSmall && (fix_.no_small_copies || removes_wait(call));
     // A copy that is packed with others takes the synchronisation after it along.
-    const bool packed = (fix_.no_small_copies && call.copy == CopySize::kSmall) ||
-                        (call.cause == IdleCause::kWaiting && after_packed_copy_);
+    const bool packed = now.is_packed || (call.cause == IdleCause::kWaiting && after_packed_copy_);
     const bool vanishes = captured || packed ||
                           (call.cause == IdleCause::kProfiler && !call.blocks) ||
                           (fix_.no_allocations && call.cause == IdleCause::kAllocating) ||
@@ -160,7 +162,8 @@ class Replay::Run {
       const std::string& name = replay_.facts_.symbols->kernel_name(work.shape);
       return ns * (1 - fix_.kernel_share) * (1 - share_of(fix_.kernel_shares, name));
     }
-    const bool packed = fix_.no_small_copies && work.copy == CopySize::kSmall;
+    const bool packed = work.call == kNone ? fix_.no_small_copies && work.copy == CopySize::kSmall
+                                           : calls_[work.call].is_packed;
     if (packed || (fix_.pinning && work.pageable && work.copy == CopySize::kLarge)) {
       ns = std::min(ns, static_cast<double>(work.bytes) / kPinnedRate);
     }

@@ -64,6 +64,16 @@ class Machine {
     synchronize();
   }
 
+  /// As cudaMemcpy does it, and CuPy: the call returns when the value is in pageable memory.
+  void fetch_value(std::int64_t copy_ns) {
+    const std::int64_t start_ns = std::max(host_ns + kCallNs, gpu_ns);
+    gpu_ns = start_ns + copy_ns;
+    call("cudaMemcpy", gpu_ns + kCallNs - host_ns);
+    CopyRecord& copy = trace.copy(CopyKind::kDtoH, 4, start_ns, copy_ns);
+    copy.stack = stack_;
+    copy.destination = MemoryKind::kPageable;
+  }
+
   void synchronize() {
     call("cudaStreamSynchronize", std::max<std::int64_t>(gpu_ns - host_ns, 0) + kCallNs);
   }

@@ -83,6 +83,21 @@ TEST_CASE("without the wait, the host's work would hide behind the GPU's") {
   }
 }
 
+TEST_CASE("a value that is no longer waited for is no longer copied by itself") {
+  const auto predicted_with_copies_of = [](std::int64_t copy_ns) {
+    Machine machine;
+    for (int step = 0; step < 1000; ++step) {
+      machine.at(5).launch("advance", 60 * kUs);
+      machine.at(6).fetch_value(copy_ns);
+      machine.spend(10 * kUs);
+    }
+    const Advised advised(machine.trace);
+    REQUIRE(advised.rules.at(0) == "sync-in-loop");
+    return advised.top().predicted_step_ns.value();
+  };
+  CHECK(predicted_with_copies_of(2 * kUs) - predicted_with_copies_of(kUs) == near(kUs));
+}
+
 TEST_CASE("a wait that is over at once matters after the launches that keep the host behind") {
   const bool reads_loss = GENERATE(false, true);
   Machine machine;
