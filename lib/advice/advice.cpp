@@ -94,6 +94,7 @@ Faults check_kernels(const KernelRule& rule, const Facts& facts) {
     fault.saving_ns = fault.saving_ns.value_or(0) + found->share * kernel.total_ns();
     fault.involved_ns += kernel.total_ns();
   }
+  if (by_name.empty()) return {};
   std::map<std::string_view, double> total_ns;  // also of a kernel's shapes that have no fault
   for (const KernelFacts& kernel : facts.kernels) {
     if (by_name.contains(kernel.name)) total_ns[kernel.name] += kernel.total_ns();

@@ -1,12 +1,13 @@
 #include "advice/facts.hpp"
 
 #include <algorithm>
-#include <unordered_map>
-
 #include <memory>
+
 #include "advice/timeline_meter.hpp"
 #include "analysis/busy.hpp"
+#include "analysis/dense_map.hpp"
 #include "analysis/launch_shapes.hpp"
+#include "analysis/sort_by_key.hpp"
 #include "analysis/steps.hpp"
 #include "analysis/summaries.hpp"
 
@@ -59,7 +60,7 @@ struct ProcessState {
 
   Facts facts;
   TimelineMeter meter;
-  std::unordered_map<std::uint64_t, KernelTotals> kernels;
+  analysis::DenseMap<std::uint64_t, KernelTotals> kernels;
   std::map<std::uint32_t, Running> running;
   analysis::Coverage faults;
 
@@ -265,8 +266,8 @@ class Gatherer : public RecordVisitor {
     double untimed = 0;
     double untimed_ns = 0;
     // Each one's facts take the room of the totals before it.
-    for (; !state.kernels.empty(); state.kernels.erase(state.kernels.begin())) {
-      const KernelTotals& totals = state.kernels.begin()->second;
+    for (auto all = state.kernels.take_entries(); !all.empty(); all.pop_front()) {
+      const KernelTotals& totals = all.front().second;
       KernelFacts& kernel = facts.kernels.emplace_back(describe(process, totals));
       kernel.only_at_start =
           facts.loop_is_dominant && totals.last_start_ns < facts.steady->start_ns;
@@ -278,9 +279,9 @@ class Gatherer : public RecordVisitor {
     facts.timeline_is_sound = !selection_.filter().picks_work() &&
                               untimed <= kLargestUntimedShare * launches &&
                               untimed_ns <= kLargestUntimedShare * facts.kernel_total_ns;
-    std::sort(facts.kernels.begin(), facts.kernels.end(), [](const auto& a, const auto& b) {
-      return a.total_ns() != b.total_ns() ? a.total_ns() > b.total_ns() : a.name < b.name;
-    });
+    analysis::sort_by_key(
+        facts.kernels, std::less(), [](const KernelFacts& kernel) { return -kernel.total_ns(); },
+        &KernelFacts::name);
     return facts;
   }
 

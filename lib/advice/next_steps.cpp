@@ -1,14 +1,15 @@
 #include "advice/next_steps.hpp"
 
 #include <algorithm>
-#include <map>
-
 #include <set>
+
 #include "advice/rules.hpp"
 #include "advice/verdict.hpp"
 #include "analysis/asked_for.hpp"
+#include "analysis/dense_map.hpp"
 #include "analysis/names.hpp"
 #include "analysis/snapshot.hpp"
+#include "analysis/sort_by_key.hpp"
 #include "base/pattern.hpp"
 #include "report/short_name.hpp"
 
@@ -80,7 +81,7 @@ bool is_settled(const KernelFacts& kernel) {
 
 /// All kernels by name, most time first. As for --top, shapes that ran only at the start have none.
 std::vector<NamedKernel> by_name(const Facts& facts) {
-  std::map<std::string_view, NamedKernel> named;
+  analysis::DenseMap<std::string_view, NamedKernel> named;
   for (const KernelFacts& kernel : facts.kernels) {
     NamedKernel& candidate = named[kernel.name];
     candidate.name = kernel.name;
@@ -90,10 +91,10 @@ std::vector<NamedKernel> by_name(const Facts& facts) {
     candidate.settled = candidate.settled || is_settled(kernel);
     candidate.judged = candidate.judged || nearest_roof(kernel).value_or(Roof{}).certain;
   }
-  std::vector<NamedKernel> all;
-  all.reserve(named.size());
-  for (const auto& [name, candidate] : named) all.push_back(candidate);
-  std::ranges::stable_sort(all, std::greater(), &NamedKernel::total_ns);
+  std::vector<NamedKernel> all = named.take_values();
+  analysis::sort_by_key(
+      all, std::less(), [](const NamedKernel& kernel) { return -kernel.total_ns; },
+      &NamedKernel::name);
   return all;
 }
 
