@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <queue>
-#include <ranges>
 #include <unordered_map>
 #include <utility>
 
@@ -54,11 +53,10 @@ class Reader : public RecordVisitor {
     open_calls_.emplace(record.end_ns(), position);
     if (!submits) return;
     submissions_[record.correlation] = position;
-    const auto gap = std::ranges::subrange(
-        result.calls.begin() + std::exchange(gap_start_, position + 1), result.calls.end());
     double gap_ns = 0;
-    for (const HostCall& one : gap) gap_ns += one.own_ns;
-    for (HostCall& one : gap) {
+    for (std::uint32_t i = gap_start_; i <= position; ++i) gap_ns += result.calls[i].own_ns;
+    for (; gap_start_ <= position; ++gap_start_) {
+      HostCall& one = result.calls[gap_start_];
       one.gap_ns = gap_ns;
       one.next_submission = record.stack;
     }

@@ -5,7 +5,6 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -39,10 +38,16 @@ struct Launch : Step {
   bool by_compiler = false;
 };
 
-/// Of a deque, which grows without a second copy, and in the memory that earlier passes freed.
-using Launches = std::ranges::subrange<std::deque<Launch>::const_iterator>;
+/// Part of a deque, which grows without a second copy, and in the memory that earlier passes freed.
+struct Launches {
+  std::deque<Launch>::const_iterator from, to;
 
-Launches between(const Launches& launches, std::size_t first, std::size_t end) {
+  auto begin() const { return from; }
+  auto end() const { return to; }
+  const Launch& front() const { return *from; }
+};
+
+Launches between(const auto& launches, std::size_t first, std::size_t end) {
   return {launches.begin() + static_cast<std::ptrdiff_t>(first),
           launches.begin() + static_cast<std::ptrdiff_t>(end)};
 }
@@ -180,7 +185,7 @@ class LaunchReader : public RecordVisitor {
   std::vector<std::uint64_t> waits_;
 };
 
-std::vector<LoopEvent> events_of(const Launches& launches, const Symbols& symbols) {
+std::vector<LoopEvent> events_of(const std::deque<Launch>& launches, const Symbols& symbols) {
   std::unordered_map<std::uint32_t, std::size_t> replays;
   for (const Launch& launch : launches) {
     if (launch.kind == Launch::Kind::kGraph) ++replays[launch.id];
@@ -304,7 +309,7 @@ void find_warm_up(Loop& loop) {
 }
 
 /// Of the GPU time.
-double share_before(const Launches& launches, std::int64_t time_ns) {
+double share_before(const std::deque<Launch>& launches, std::int64_t time_ns) {
   double all_ns = 0, before_ns = 0;
   for (const Launch& launch : launches) {
     all_ns += launch.busy_ns;

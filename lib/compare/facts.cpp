@@ -156,9 +156,10 @@ bool KernelLaunches::operator==(const KernelLaunches& other) const {
 std::optional<KernelLaunches> RunProfile::launches_of(const Subject& kernel) const {
   const std::optional<std::uint32_t> position = measures.find_position(kernel);
   if (!position || !configurations) return std::nullopt;
-  return KernelLaunches{
-      measures.entry(*position).second.calls,
-      std::ranges::equal_range(*configurations, *position, {}, &KernelConfiguration::first)};
+  constexpr auto kKernel = &KernelConfiguration::first;
+  return KernelLaunches{measures.entry(*position).second.calls,
+                        {std::ranges::lower_bound(*configurations, *position, {}, kKernel),
+                         std::ranges::upper_bound(*configurations, *position, {}, kKernel)}};
 }
 
 void add_facts(const analysis::Selection& selection, RunProfile& run) {
