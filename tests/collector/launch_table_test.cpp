@@ -50,13 +50,15 @@ TEST_CASE("answered graph launches push out neither a running kernel nor a measu
   CHECK(table.find(2) != nullptr);
 }
 
-TEST_CASE("every unanswered launch is either known or counted as forgotten") {
+TEST_CASE(
+    "every unanswered launch is either known or counted as forgotten, and the first is known") {
   LaunchTable table;
   for (std::uint64_t id = 1; id <= 300'000; ++id) {
     table.add({.correlation = id, .kind = Submission::kKernel});
   }
   CHECK(table.forgotten().kernels > 0);
   CHECK(table.forgotten().kernels + table.unanswered().kernels == 300'000);
+  CHECK(table.find(1) != nullptr);
 }
 
 TEST_CASE("an old graph launch is kept only if it has something to tell its late nodes") {

@@ -49,9 +49,12 @@ void LaunchTable::evict(SubmittedWork launch) {
 void LaunchTable::thin_out_awaited() {
   // Some have had their records since they came here.
   for (auto& [correlation, launch] : std::exchange(awaited_, {})) evict(std::move(launch));
-  while (awaited_.size() > kMaxOverflow * 3 / 4) {
-    forgotten_.count(awaited_.begin()->second);
-    awaited_.erase(awaited_.begin());
+  if (awaited_.size() <= kMaxOverflow * 3 / 4) return;
+  // The long kernel that holds back all the others' records is among the first.
+  constexpr std::ptrdiff_t kSpared = 1024;
+  for (auto old = std::next(awaited_.begin(), kSpared); awaited_.size() > kMaxOverflow * 3 / 4;) {
+    forgotten_.count(old->second);
+    old = awaited_.erase(old);
   }
 }
 

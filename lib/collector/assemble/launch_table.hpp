@@ -31,7 +31,7 @@ struct SubmittedWork {
 
 /// Finds a submission by its correlation id, in bounded memory. Recent ones sit in a ring, which
 /// grows with the rate of launches, up to a limit. One that is still needed when the ring comes
-/// round moves to one of two slower tables, each of which forgets its oldest.
+/// round moves to one of two slower tables, each of which forgets old ones when it is full.
 class LaunchTable {
  public:
   void add(SubmittedWork launch);
