@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable
 from ctypes import byref
@@ -145,7 +146,10 @@ class Region:
 def _check(status: int) -> None:
     if status == _FAILED:
         raise _Failed(decoded(library().warpscope_last_error()))
-    check(status)
+    try:
+        check(status)
+    except ArgumentError as error:
+        raise ArgumentError(re.sub(r"use --set (\w+)", r'use set="\1"', str(error))) from None
 
 
 def _timing(raw: _collector.Timing) -> Timing | None:

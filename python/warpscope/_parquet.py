@@ -33,7 +33,9 @@ def write(
     try:
         import pyarrow.dataset  # noqa: F401
     except ImportError as error:
-        raise ImportError("Parquet needs pyarrow 15 or later: pip install pyarrow") from error
+        raise ImportError(
+            f"Parquet needs pyarrow 15 or later: pip install pyarrow ({error})"
+        ) from error
     _check(folder, force)
     try:
         scratch = tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent)

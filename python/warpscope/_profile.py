@@ -18,6 +18,8 @@ from ._scopes import mark
 from ._trace import Trace
 
 Steps: TypeAlias = Collection[int] | Callable[[int], object]
+# They hold the signature of a trace's first chunk.
+_HEAD_BYTES = 32
 
 
 def profile(
@@ -57,6 +59,12 @@ def profile(
     if not (steps is None or callable(steps) or is_collection):
         raise ArgumentError(f"steps= takes numbers, as in range(10, 15), or a function: {steps!r}")
     path = "" if output is None else path_of("output", output)
+    if append and os.path.isfile(path):
+        with open(path, "rb") as file:
+            head = file.read(_HEAD_BYTES)
+        # Another rank's first bytes may still read as zeros on NFS.
+        if head.strip(b"\0") and b"WSTRC" not in head:
+            raise ArgumentError(f"append=True will not add to '{path}': it is not a trace")
     return Profile(path, spelled(options), steps, force, append, html)
 
 
@@ -235,7 +243,10 @@ def _last_of(steps: Steps | None) -> int | None:
     if len(steps) == 0:
         raise ArgumentError("steps= is empty, so nothing would be recorded")
     # A range may be far too long to walk.
-    return max(steps[0], steps[-1]) if isinstance(steps, range) else max(steps)
+    ends = (steps[0], steps[-1]) if isinstance(steps, range) else steps
+    if min(ends) < 0:
+        raise ArgumentError(f"steps= counts from 0, and cannot count from the end: {min(ends)}")
+    return max(ends)
 
 
 def _is_chosen(steps: Steps, step: int) -> bool:

@@ -53,6 +53,8 @@ class Trace:
             raise ArgumentError("name at least one trace")
         warn(_bridge.open_stream(False, "pauses", self.paths, {})[1])
         self._identities = [_identity(path) for path in self.paths]
+        # A measurement's trace lasts only as long as its object.
+        self._parts: tuple[object, ...] = ()
 
     def report(self, name: str, **filters: Option) -> pyarrow.Table:
         """A report of `warpscope stats`, such as "kernels", "code" or "steps". Needs pyarrow."""
@@ -105,7 +107,10 @@ class Trace:
         check_switches(force=force)
         path = path_of("output", output)
         own = spelled({"output": path, "to": to, "force": force, "max_events": max_events})
-        _command.run("export", checked_filters(filters) | own, self._same_files(), warns=True)
+        try:
+            _command.run("export", checked_filters(filters) | own, self._same_files(), warns=True)
+        except ArgumentError as error:
+            raise ArgumentError(str(error).replace(": --to takes", ": to= takes")) from None
 
     def to_parquet(self, folder: AnyPath, *, force: bool = False, **filters: Option) -> None:
         """Writes every record to FOLDER/KIND/rank=N/, for DuckDB or Spark. Needs pyarrow.
@@ -173,7 +178,9 @@ class Rows:
 def advise(*traces: Trace | AnyPath | Iterable[AnyPath], **filters: Option) -> Advice:
     """What to change in the program that these traces are of. See `Trace.advise`."""
     paths = [item._same_files() if isinstance(item, Trace) else item for item in traces]
-    return Trace(*paths).advise(**filters)
+    joined = Trace(*paths)
+    joined._parts = traces
+    return joined.advise(**filters)
 
 
 def diff(
@@ -197,12 +204,19 @@ def diff(
     paths = [_one_path(old), _one_path(new)]
     found = json.loads(_command.run("diff", options | {"format": "json"}, paths))
     warn(found["warnings"])
-    return Diff(found, functools.partial(_command.run, "diff", options, paths))
+
+    def text(_kept_alive: object = (old, new)) -> str:
+        return _command.run("diff", options, paths)
+
+    return Diff(found, text)
 
 
 def _one_path(side: Trace | AnyPath) -> str:
     if not isinstance(side, Trace):
-        return os.path.abspath(path_of("path", side))
+        path = os.path.abspath(path_of("path", side))
+        if not os.path.isdir(path):
+            _bridge.open_stream(False, "pauses", [path], {})  # for its TraceError
+        return path
     if len(side.paths) != 1:
         raise ArgumentError("each side of a diff is one file, or a folder of repeats")
     return side._same_files()[0]

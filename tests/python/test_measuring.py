@@ -33,6 +33,19 @@ class Measuring(FakeScriptCase):
         expected = {"median_ns": 2000, "mean_ns": 3000, "min_ns": 1000, "max_ns": 6000}
         self.assertEqual(times, expected | {"samples": 3})
 
+    def test_answers_about_its_trace_can_be_printed_after_the_trace_is_dropped(self):
+        compared, advised = self.said(
+            """
+            def trace():
+                return warpscope.measure(lambda: launch(b"k", 1000, 1), counters=False).trace
+            compared, advised = warpscope.diff(trace(), trace()), warpscope.advise(trace())
+            say(repr(compared))
+            say(repr(advised))
+            """
+        )
+        self.assertIn("Totals", compared)
+        self.assertIn("Findings", advised)
+
     def test_its_trace_has_the_median_call_with_the_counters(self):
         self.said(
             f"""
