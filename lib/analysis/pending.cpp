@@ -43,6 +43,9 @@ class PendingFinder : public RecordVisitor {
       add(Kind::kThread, State::kSampled, words_for(selection_.host_states().of(sample)), sample)
           .thread = thread;
       found_.back().stack = sample.stack;
+      if (const auto call = called_since_sample_.find(thread); call != called_since_sample_.end()) {
+        found_.back().start_ns = std::max(sample.start_ns, call->second);
+      }
     }
     std::erase_if(found_, [&](const Pending& one) {
       return one.state == State::kUnreported && one.start_ns < whole_gpu_waited_ns_;
@@ -123,7 +126,7 @@ class PendingFinder : public RecordVisitor {
   }
 
   void note_finished(const CallRecord& call) {
-    called_since_sample_.insert(call.thread);
+    called_since_sample_[call.thread] = call.end_ns();
     if (!completes_a_wait(symbols(), classes_, call)) return;
     waited_ns_[call.thread] = call.start_ns;
     // A launch without a record does not tell its GPU.
@@ -206,7 +209,8 @@ class PendingFinder : public RecordVisitor {
   std::unordered_map<std::uint64_t, std::optional<CallRecord>> launches_;
   std::vector<std::uint64_t> reported_;
   std::set<std::uint32_t> threads_in_calls_;
-  std::set<std::uint32_t> called_since_sample_;
+  /// When each thread's latest call ended, if that was after its latest sample.
+  std::map<std::uint32_t, std::int64_t> called_since_sample_;
   /// The start of the latest wait that returned: of each thread, and for the whole GPU.
   std::map<std::uint32_t, std::int64_t> waited_ns_;
   std::int64_t whole_gpu_waited_ns_ = INT64_MIN;

@@ -155,7 +155,7 @@ class Snapshots(LiveCase):
             [
                 "2: there is nothing",
                 "1: .*exists",
-                "4: cannot write",
+                "1: cannot write .*/no/folder': there is no such folder",
                 r"/job-\d+-1.wstrace$",
                 "taken$",
             ],

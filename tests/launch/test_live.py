@@ -92,6 +92,7 @@ class Live(LiveCase, FakeScriptCase):
             f"attach {run.pid} --duration 1 --api all -f -o mine": "--api cannot be chosen now",
             f"snapshot {run.pid} -o mine": "exists already",
             f"snapshot {run.pid} -o no/folder": "cannot write",
+            f"snapshot {run.pid} --last 0": "more than 0",
             f"top {run.pid} --prometheus mine": "will not replace",
         }.items():
             self.assertIn(reason, self.warpscope(*line.split(), status=2).stderr)
@@ -291,6 +292,32 @@ class Live(LiveCase, FakeScriptCase):
         self.wait_for(lambda: said in client.log.read_text(), said)
         client.send_signal(signal.SIGINT)
         self.assertNotEqual(client.wait(TIMEOUT), 0)
+
+    def test_a_threads_state_in_a_snapshot_dates_from_its_latest_call_at_the_earliest(self):
+        script = "launch sleep:300 touch:ready until:end { launch sync sleep:2 }"
+        program = self.left_on(script, keep="5s")
+        checked = 0
+        for _ in range(5):
+            self.warpscope("snapshot", program.pid, "-f", "-o", "a.wstrace")
+            calls = self.report("a.wstrace", "api-trace")
+            for row in self.report("a.wstrace", "pending"):
+                if row["kind"] != "thread":
+                    continue
+                ends = [call["start_ns"] + call["duration_ns"] for call in calls]
+                moment = row["start_ns"] + row["age_ns"]
+                self.assertGreaterEqual(row["start_ns"], max(e for e in ends if e <= moment))
+                checked += 1
+        self.assertGreater(checked, 0)
+
+    def test_a_quiet_top_says_that_a_process_has_stopped_answering(self):
+        program = self.left_on(f"launch touch:ready {idle_until('end')}", keep="5s")
+        gauges = self.folder / "job.prom"
+        options = "--quiet", "--interval", "0.1", "--prometheus", gauges
+        top = self.background(WARPSCOPE, "top", program.pid, *options)
+        self.wait_for(lambda: gauges.exists() and gauges.stat().st_size, "the first gauges")
+        program.send_signal(signal.SIGSTOP)
+        said = f"process {program.pid}: it does not answer"
+        self.wait_for(lambda: said in top.log.read_text(), said)
 
     def test_a_stopped_process_is_reported_and_not_waited_for(self):
         program = self.left_on(f"launch touch:ready {idle_until('end')}", standby=1)

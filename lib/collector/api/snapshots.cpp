@@ -20,6 +20,10 @@ warpscope_status warpscope_snapshot(const char* output, int overwrite, const cha
       const bool named = output != nullptr && *output != '\0';
       target = named ? absolute_path(expand_file_name(output)) : recording->next_snapshot_path("");
       if (overwrite == 0) refuse_existing(target);
+      if (const std::string folder = target.substr(0, target.rfind('/') + 1);
+          !file_exists(folder)) {
+        throw Failure("cannot write '" + target + "': there is no such folder");
+      }
     } catch (const Failure& failure) {
       throw collector::InvalidArgument(failure.what());
     }

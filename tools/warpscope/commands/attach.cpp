@@ -59,6 +59,7 @@ int attach(const Arguments& arguments) {
 int snapshot(const Arguments& arguments) {
   launch::LiveRequest request;
   if (const auto last_ns = arguments.parsed("last", parse_duration_ns)) {
+    if (*last_ns <= 0) throw Failure("--last must be more than 0");
     request.settings["last"] = fmt::format("{}ns", *last_ns);
   }
   return collect(arguments, request, "warpscope-%p-snapshot-%n.wstrace", launch::snapshot);

@@ -143,6 +143,7 @@ int run(const Arguments& arguments) {
   launch::GpuGauges gauges;
   Deadline next = after(interval);
   bool has_retried = false;
+  std::vector<std::string> said;
   for (std::uint64_t shown = 0; shown < count && std::cout && sleep_until(next, signals);) {
     next = after(interval);
     launch::LiveFeed::Update update = feed.next();
@@ -167,7 +168,11 @@ int run(const Arguments& arguments) {
       write_prometheus(overview, text);
       replace_file(*gauge_file, text.str());
     }
-    if (!arguments.has("quiet")) show(overview, update.problems, json, parse_style(arguments));
+    if (!arguments.has("quiet")) {
+      show(overview, update.problems, json, parse_style(arguments));
+    } else if (std::exchange(said, update.problems) != update.problems) {
+      for (const std::string& problem : update.problems) say(problem);
+    }
   }
   return 0;
 }
@@ -181,7 +186,7 @@ Command command() {
       {"--full-names", "", "show every column and whole names, however wide"},
       {"--format", "FORMAT", "table (default), or json: an object for each update"},
       {"--prometheus", "FILE", "also keep the figures in this file, in Prometheus's text format"},
-      {"--quiet", "", "show nothing; for use with --prometheus"}};
+      {"--quiet", "", "show only problems; for use with --prometheus"}};
   for (const OptionSpec& spec : option_specs()) {
     if (spec.name != "stacks" && spec.name != "graph-trace" && spec.name != "cpu") continue;
     options.push_back(option_for(spec));
