@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/failure.hpp"
 #include "base/temporary_folder.hpp"
@@ -78,10 +79,18 @@ void run_later(const TracedProgram& program, const RunPlan& plan, const std::str
 
   const TopKernels missing = without_measured(picks, timeline);
   const bool lacks_counters = plan.counters && !missing.empty();
-  if ((first.interrupted || first.signal) && (lacks_counters || plan.instructions)) {
+  if (!lacks_counters && !plan.instructions) return;
+  if (first.interrupted || first.signal == SIGINT || first.signal == SIGTERM) {
     return say(
         "the program was stopped, so it is not run again for the counters that are "
         "missing. To measure a server, use `warpscope attach`, or --replay loop");
+  }
+  if (first.signal) {
+    return say("the program ended with " + ending_text(first) +
+               ", so it is not run again for the counters that are missing");
+  }
+  if (first.status() != 0) {
+    announce("the program ended with " + ending_text(first) + ", and is measured all the same");
   }
   if (lacks_counters) {
     announce(plan.first.replay == ReplayMode::kLoop

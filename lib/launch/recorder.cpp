@@ -46,6 +46,9 @@ RunPlan checked_plan(const RunRequest& request, const Messages& say) {
       say(std::string("--") + name + " only limits counters, and none were asked for");
     }
   }
+  if (request.settings.contains("source-period") && !plan.first.source) {
+    say("--source-period only sets the pace of --source, which was not asked for");
+  }
   if (is_one_file(options.log_file)) open_output(options.log_file, IfExists::kAppend);
 #if WARPSCOPE_COLLECTOR
   if (options.wants_counters()) {

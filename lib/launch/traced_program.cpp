@@ -1,6 +1,7 @@
 #include "launch/traced_program.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <warpscope/trace.hpp>
 
@@ -139,6 +140,12 @@ ProgramExit TracedProgram::run(const Settings& settings, const std::string& path
   write_run();
 
   if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
+  if (struct stat input{};
+      ++runs_ == 2 && fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode)) {
+    say_(
+        "standard input is a pipe, which cannot be read again. If the program needs it, use < "
+        "FILE");
+  }
   const std::int64_t started_ns = monotonic_ns();
   Child child(program_, request_.command, extra, due_signal);
   ProgramExit exit = child.wait();

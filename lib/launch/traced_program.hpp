@@ -38,6 +38,7 @@ class TracedProgram {
   std::string program_;
   std::string library_;
   off_t input_offset_;
+  mutable unsigned runs_ = 0;
 };
 
 }  // namespace warpscope::launch
