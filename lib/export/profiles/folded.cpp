@@ -3,19 +3,25 @@
 #include "analysis/call_tree.hpp"
 #include "export/export_file.hpp"
 #include "export/profiles.hpp"
+#include "report/distinct_names.hpp"
 #include "report/frame_text.hpp"
-#include "report/short_name.hpp"
 
 namespace warpscope::exports {
 
 void write_folded(const analysis::Selection& selection, const std::string& path, bool overwrite) {
+  constexpr std::size_t kNameWidth = 120;
   ExportFile file(selection.trace(), path, overwrite);
   report::FrameTexts frames(selection.symbols(), report::Folders::kLeaveOut);
   std::string line;
   std::vector<std::size_t> ends{0};  // of the text of each depth's callers
-  for (const analysis::TreeNode& node : call_tree(selection, analysis::TreeFrames::kAll)) {
-    std::string text =
-        node.is_leaf() ? "GPU: " + report::short_name(node.work_name) : frames.of(node.frame);
+  const std::vector<analysis::TreeNode> nodes = call_tree(selection, analysis::TreeFrames::kAll);
+  report::DistinctNames names;
+  for (const analysis::TreeNode& node : nodes) {
+    if (node.is_leaf()) names.introduce(std::string(node.work_name));
+  }
+  for (const analysis::TreeNode& node : nodes) {
+    std::string text = node.is_leaf() ? "GPU: " + names.of(std::string(node.work_name), kNameWidth)
+                                      : frames.of(node.frame);
     // The format has no way to escape its separator.
     std::ranges::replace(text, ';', ',');
     ends.resize(node.depth + 1);

@@ -9,10 +9,10 @@
 #include "export/export_file.hpp"
 #include "export/pprof_fields.hpp"
 #include "export/profiles.hpp"
+#include "report/distinct_names.hpp"
 #include "report/frame_text.hpp"
 #include "report/reports.hpp"
 #include "report/safe_text.hpp"
-#include "report/short_name.hpp"
 
 namespace warpscope::exports {
 namespace {
@@ -37,7 +37,7 @@ class ProfileWriter {
 
   void add(const analysis::StackWork& entry) {
     std::vector<std::uint64_t> locations{
-        location("GPU: " + report::short_name(entry.name, kFunctionWidth), "", 0)};
+        location("GPU: " + work_names.of(std::string(entry.name), kFunctionWidth), "", 0)};
     for (StackId stack = entry.stack; stack != 0; stack = symbols_.stack(stack).caller) {
       locations.push_back(location_of(symbols_.stack(stack).frame));
     }
@@ -54,6 +54,8 @@ class ProfileWriter {
   }
   void add_number(unsigned field, std::int64_t value) { profile_.add_int64(field, value); }
   const std::string& bytes() const { return bytes_; }
+
+  report::DistinctNames work_names;
 
  private:
   std::int64_t text(std::string_view value) {
@@ -116,9 +118,9 @@ void write_pprof(const analysis::Selection& selection, const std::string& path, 
   profile.add_text(Profile::default_sample_type, "gpu_time");
   profile.add_number(Profile::time_nanos, trace.origin_ns());
   profile.add_number(Profile::duration_nanos, trace.end_ns());
-  for (const analysis::StackWork& entry : total_by_stack(selection, kKernels | kCopies).work) {
-    profile.add(entry);
-  }
+  const analysis::StackTotals totals = total_by_stack(selection, kKernels | kCopies);
+  for (const auto& entry : totals.work) profile.work_names.introduce(std::string(entry.name));
+  for (const auto& entry : totals.work) profile.add(entry);
   for (const std::string& warning : report::Reports(trace, selection.filter()).warnings()) {
     profile.add_text(Profile::comment, warning);
   }

@@ -1,9 +1,9 @@
 // GPU time by call stack, from the top down.
 #include "analysis/call_tree.hpp"
+#include "report/distinct_names.hpp"
 #include "report/frame_text.hpp"
 #include "report/reports/line_cells.hpp"
 #include "report/reports/makers.hpp"
-#include "report/short_name.hpp"
 
 namespace warpscope::report {
 namespace {
@@ -46,11 +46,12 @@ class TreeRows {
   }
 
   LineCells lines;
+  DistinctNames work_names;
   std::int64_t whole_ns = 0;
 
  private:
   std::string label(const TreeNode& node) {
-    if (node.is_leaf()) return "GPU: " + short_name(node.work_name, kNodeWidth);
+    if (node.is_leaf()) return "GPU: " + work_names.of(std::string(node.work_name), kNodeWidth);
     if (frames_ == TreeFrames::kAll) return texts_.of(node.frame);
     const std::string function = short_function(symbols_, symbols_.frame(node.frame), kNodeWidth);
     const std::string place = lines.place(node.frame);
@@ -68,6 +69,7 @@ Table tree_table(Reports& reports, TreeFrames frames) {
   const auto rows = std::make_shared<TreeRows>(reports.trace(), frames);
   for (const TreeNode& node : nodes) {
     rows->lines.introduce(node.frame);
+    if (node.is_leaf()) rows->work_names.introduce(std::string(node.work_name));
     if (node.depth == 0) analysis::add_to(rows->whole_ns, node.work.gpu_ns().value_or(0));
   }
   Table table{.title = "GPU time from the top down",
