@@ -81,12 +81,14 @@ Candidate to_candidate(std::string_view rule, Fault fault, const Facts& facts, B
 /// One for each kernel name. Its shapes' savings add up, and the costliest shape is the evidence.
 Faults check_kernels(const KernelRule& rule, const Facts& facts) {
   std::map<std::string_view, Fault> by_name;
+  std::map<std::string_view, std::size_t> shapes;
   for (const KernelFacts& kernel : facts.kernels) {
     const std::optional<KernelFault> found = rule.check(kernel);
     if (!found || !(found->share >= kSmallestOwnShare) || analysis::communicates(kernel.name))
       continue;
     const Fault first{std::string(kernel.name), found->evidence, found->advice, {}, 0, true};
     Fault& fault = by_name.try_emplace(kernel.name, first).first->second;
+    ++shapes[kernel.name];
     for (const auto& [stack, launches] : kernel.launched_by.ns) {
       fault.subject.stacks.add(stack, launches * found->share * kernel.mean_ns.value_or(1));
     }
@@ -106,6 +108,10 @@ Faults check_kernels(const KernelRule& rule, const Facts& facts) {
     if (fault.saving_ns) {
       if (*fault.saving_ns < least_ns || fault.involved_ns < kShortestKernelTotalNs) continue;
       fault.fix = Fix{.kernel_shares = {{name, *fault.saving_ns / total_ns.at(name)}}};
+    }
+    if (const std::size_t count = shapes.at(name); count > 1) {
+      fault.evidence += " That is the costliest of " + report::counted(count, "launch shape") +
+                        " with this fault.";
     }
     faults.push_back(std::move(fault));
   }

@@ -53,8 +53,20 @@ bool Blame::leads_to_most_kernels(FrameId line, const Facts& facts) {
   return through >= all / 2;
 }
 
-std::string Blame::place_of(FrameId line) const {
-  return place_text(trace_.symbols(), trace_.symbols().frame(line), report::Folders::kLeaveOut);
+/// With its folders, if the user has two files of that name.
+std::string Blame::place_of(FrameId line) {
+  const Symbols& symbols = trace_.symbols();
+  const auto namesakes = [&](FrameId frame) -> std::set<NameId>& {
+    const std::string& path = symbols.name(symbols.frame(frame).file);
+    return files_[path.substr(path.rfind('/') + 1)];
+  };
+  for (; stacks_seen_ < symbols.stack_count(); ++stacks_seen_) {
+    const FrameId other = lines_.of(stacks_seen_);
+    namesakes(other).insert(symbols.frame(other).file);
+  }
+  return place_text(
+      symbols, symbols.frame(line),
+      namesakes(line).size() > 1 ? report::Folders::kKeep : report::Folders::kLeaveOut);
 }
 
 std::optional<UserLine> Blame::of(const StackTimes& stacks) {

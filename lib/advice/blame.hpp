@@ -1,7 +1,9 @@
 // The line of the user's that a fault comes from.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 
 #include "advice/advice.hpp"
 #include "advice/facts.hpp"
@@ -25,11 +27,14 @@ class Blame {
   std::pair<FrameId, double> main_line(const StackTimes& stacks);
   StackId callers_part(StackId stack);
   bool leads_to_most_kernels(FrameId line, const Facts& facts);
-  std::string place_of(FrameId line) const;
+  std::string place_of(FrameId line);
 
   const Trace& trace_;
   analysis::UserLines lines_;
   report::SourceText sources_;
+  /// The user's files, by their names without folders, in the stacks up to `stacks_seen_`.
+  std::map<std::string, std::set<NameId>> files_;
+  StackId stacks_seen_ = 0;
 };
 
 }  // namespace warpscope::advice

@@ -102,6 +102,7 @@ Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
                   time_text(facts.steady ? pauses.ns / facts.steps : pauses.ns),
                   facts.steady ? "a step" : "in " + report::counted(pauses.count, "pause"),
                   share_text(pauses.ns / judged_ns(facts)), states_text(pauses, *facts.symbols));
+  evidence += report::few_samples_sentence(*facts.process, pauses.ns);
   const std::string helpers = report::helpers_sentence(pauses.helpers, *facts.selection);
   if (!helpers.empty()) evidence += " Meanwhile, " + helpers;
   Subject about(std::move(subject), pauses.stacks);
@@ -136,9 +137,10 @@ Faults mostly_idle(const Facts& facts) {
   return {
       {Subject("the host is " + what, stacks),
        fmt::format("The GPU sat idle for {} a step ({}), in gaps with no one large cause. For {} "
-                   "of that time the host was {}.",
+                   "of that time the host was {}.{}",
                    time_text(idle_ns / facts.steps), share_text(idle_ns / judged_ns(facts)),
-                   share_text(ns / idle_ns), what),
+                   share_text(ns / idle_ns), what,
+                   report::few_samples_sentence(*facts.process, idle_ns)),
        "Give each launch more work, as with a larger batch, or do less on the host between "
        "launches. `warpscope stats --report step-parts` lists the gaps.",
        idle_ns, idle_ns}};

@@ -108,7 +108,7 @@ std::string line_sentence(const UserLine& line) {
   const std::string lead = line.share > kNearlyAll ? (line.follows_fault ? "Before " : "At ")
                                                    : report::format_percent(100 * line.share) +
                                                          (line.follows_fault ? " before " : " at ");
-  return lead + line.place + (line.caller.empty() ? "" : ", called from " + line.caller) +
+  return lead + line.place + (line.caller.empty() ? "" : " (called from " + line.caller + ")") +
          (line.text.empty() ? "" : ": " + line.text);
 }
 
@@ -191,7 +191,7 @@ std::vector<report::Table> advice_tables(const Advice& advice) {
                  {"step_ns", "Step", Type::kDuration, report::Show::kData},
                  {"matters_after", "Matters after"},
                  {"predicted_later_ns", "Would then save", Type::kDuration, report::Show::kData},
-                 {"called_from", "Called from", Type::kText, report::Show::kData}}},
+                 {"called_from", "Called from"}}},
                advice.findings,
                [](const Finding& f) {
                  const UserLine line = f.line.value_or(UserLine{});

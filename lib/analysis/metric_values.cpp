@@ -172,7 +172,7 @@ std::vector<MeasuredShape> measured_shapes(const Selection& selection) {
     }
     MeasuredShape& shape =
         shapes.emplace_back(MeasuredShape{tally.mean.shape,
-                                          std::max(launches, tally.measured),
+                                          launches != 0 ? launches : tally.measured,
                                           tally.measured,
                                           mean_ns,
                                           std::nullopt,

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "analysis/launch_shapes.hpp"
 #include "analysis/snapshot.hpp"
 #include "base/pattern.hpp"
 
@@ -181,6 +182,10 @@ bool Selection::keeps(const Process& process, const Record& record) const {
     if (!filter_.kernel.empty() && !includes_kernel(symbols().shape(record.shape).name)) {
       return false;
     }
+    if (std::is_same_v<Record, MeasurementRecord> && record.shape < timeless_counters_.size() &&
+        timeless_counters_[record.shape]) {
+      return true;
+    }
   } else if constexpr (std::is_same_v<Record, CopyRecord>) {
     if (!filter_.kernel.empty()) return false;
   } else if constexpr (std::is_same_v<Record, RangeRecord>) {
@@ -237,6 +242,27 @@ Selection Selection::of_all_work() const {
   Filter filter = filter_;
   filter.kernel = filter.file = filter.function = "";
   return with(filter);
+}
+
+Selection Selection::with_counters_of_like_launches() const {
+  Selection result = *this;
+  if ((!filter_.from_ns && !filter_.to_ns) || (trace_->kinds() & kMeasurements) == 0) return result;
+  ShapeNumbers numbers(symbols());
+  std::vector<RecordKinds> found;
+  for_each_batch(kKernels | kMeasurements, [&](const Process&, const Batch& batch) {
+    for (const KernelRecord& kernel : batch.kernels) {
+      RecordKinds& kinds = grown_to(found, numbers.of(kernel.shape));
+      if (kinds != kMeasurements) kinds = kKernels;
+    }
+    for (const MeasurementRecord& measured : batch.measurements) {
+      grown_to(found, numbers.of(measured.shape)) = kMeasurements;
+    }
+  });
+  result.timeless_counters_.resize(symbols().shape_count());
+  for (ShapeId id = 0; id < symbols().shape_count(); ++id) {
+    result.timeless_counters_[id] = grown_to(found, numbers.of(id)) == kKernels;
+  }
+  return result;
 }
 
 std::vector<Span> Selection::left_out(const Process& process) const {

@@ -63,6 +63,9 @@ class Selection {
   Selection with(Filter filter) const;
   /// Without the filter's kernel, file and function.
   Selection of_all_work() const;
+  /// Where the filter's time has launches of a shape but none of its counters, this takes in that
+  /// shape's counters from any time.
+  Selection with_counters_of_like_launches() const;
   /// The time that was not recorded, or lies outside the filter's ranges. United.
   std::vector<Span> left_out(const Process& process) const;
 
@@ -95,6 +98,8 @@ class Selection {
   Filter filter_;
   /// Whether every record is kept.
   bool keeps_all_;
+  /// By ShapeId: whether its measurements are kept whatever their time.
+  std::vector<bool> timeless_counters_;
   std::shared_ptr<Matcher> matcher_;
   std::shared_ptr<UserLines> user_lines_;
   std::shared_ptr<HostStates> host_states_;

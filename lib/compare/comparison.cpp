@@ -402,8 +402,11 @@ Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& s
   for (const Runs* runs : {&old_runs, &new_runs}) {
     for (const RunProfile& run : *runs) {
       result.texts.push_back(run.texts);
-      for (const std::string& text : run.warnings)
-        result.warnings.push_back(run.path + ": " + text);
+      for (const std::string& text : run.warnings) {
+        // Two kernels of one trace may be compared.
+        const std::string warning = run.path + ": " + text;
+        if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
+      }
       for (const std::string& text : run.problems)
         result.problems.push_back(run.path + ": " + text);
       if (const auto lack = lack_of(run, old_runs, new_runs))

@@ -61,6 +61,9 @@ void run_nvdisasm(std::string chip, std::string input, const std::string& output
     return posix_spawnp(&child, words[0], &streams, nullptr, words.data(), environ) == 0;
   });
   posix_spawn_file_actions_destroy(&streams);
+  if (!started && programs.size() == 1) {
+    throw Failure("WARPSCOPE_NVDISASM names '" + programs[0] + "', which cannot be run");
+  }
   if (!started) {
     throw Failure(
         "there is no nvdisasm. It comes with the CUDA toolkit; put it in PATH, or name it in "
@@ -72,7 +75,7 @@ void run_nvdisasm(std::string chip, std::string input, const std::string& output
   if (status == 0) return;
   std::string complaint;
   std::getline(std::ifstream(output), complaint);
-  throw Failure("nvdisasm failed: " + complaint);
+  throw Failure("nvdisasm failed" + (complaint.empty() ? "" : ": " + complaint));
 }
 
 /// A jump's target is printed as an address in the image, and is wanted within its function.

@@ -126,6 +126,12 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
                      join(telling_names(start.frames, symbols), " > "));
 }
 
+std::string few_samples_sentence(const Process& process, double idle_ns) {
+  constexpr double kFiveSamplesNs = 50e6;
+  if ((process.kinds & kThreadSamples) == 0 || idle_ns >= kFiveSamplesNs) return "";
+  return " That time holds few samples of the host, so a longer run may name other lines.";
+}
+
 std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {
   const bool several = std::ranges::count_if(trace.processes(), [](const Process& process) {
                          return (process.kinds & kKernels) != 0;

@@ -16,6 +16,10 @@ std::string idle_text(const analysis::IdleReason& reason, const Symbols& symbols
 std::string helpers_sentence(const analysis::Helpers& helpers,
                              const analysis::Selection& selection);
 
+/// A caution for the lines and states of so much idle time in the program's own code, beginning
+/// with a space. Empty if it is long enough, or the process has no samples.
+std::string few_samples_sentence(const Process& process, double idle_ns);
+
 /// How many steps there were, and how long one takes. The loop has steady steps.
 std::string loop_sentence(const analysis::Loop& loop, const Trace& trace);
 

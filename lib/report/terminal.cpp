@@ -130,7 +130,7 @@ class TerminalTable {
     }
   }
 
-  /// From the right. A metric's optional values go together, as a minimum alone would mislead.
+  /// From the right. Optional values or ratios go together, as one end of a range would mislead.
   bool drop_optional_column() {
     const auto optional = [&](const ShownColumn& shown) {
       return column(shown).show == Show::kIfRoom;
@@ -139,9 +139,9 @@ class TerminalTable {
     if (last == shown_.rend()) return false;
     const Column& dropped = column(*last);
     std::erase_if(shown_, [&](const ShownColumn& shown) {
-      const bool both_measures =
-          dropped.type == Type::kMeasure && column(shown).type == Type::kMeasure;
-      return &column(shown) == &dropped || (both_measures && optional(shown));
+      const bool alike = (dropped.type == Type::kMeasure || dropped.type == Type::kRatio) &&
+                         column(shown).type == dropped.type;
+      return &column(shown) == &dropped || (alike && optional(shown));
     });
     return true;
   }

@@ -16,6 +16,15 @@ class Programs(Case):
         self.assertEqual((pinning["rule"], pinning["line"]), ("pageable-copy", 24))
         self.assertEqual(pinning["matters_after"], "input-wait")
 
+    def test_a_models_kernels_stay_distinct_in_the_tree_and_in_folded_stacks(self):
+        trace = TRACES / "slow-loader.wstrace"
+        leaves = [row for row in self.report(trace, "tree") if row["kind"] != "frame"]
+        count = len({row["name"] for row in leaves})
+        self.assertEqual(len({row["label"].partition("GPU: ")[2] for row in leaves}), count)
+        self.warpscope("export", trace, "-o", "a.folded")
+        lines = (self.folder / "a.folded").read_text().splitlines()
+        self.assertEqual(len({line.rsplit(" ", 1)[0].rsplit(";")[-1] for line in lines}), count)
+
     def test_decoding_in_a_graph_draws_nothing_and_its_operators_are_those_of_the_capture(self):
         self.assertEqual(self.findings("graph-decode"), [])
         trace = TRACES / "graph-decode.wstrace"
@@ -51,6 +60,15 @@ class Programs(Case):
         (step,) = advice["next_steps"][:1]
         self.assertIn("of matmul_kernel show?", step["question"])
         self.assertIn("--set detailed --top 1 --", step["command"])
+
+    def test_the_steady_steps_keep_the_counters_of_a_shape_that_was_measured_before_them(self):
+        trace, window = TRACES / "triton-top.wstrace", ("--from", "265352456us")
+        (roof,) = self.report(trace, "roofs", *window)
+        launches = self.report(trace, "gpu-trace", *window, "--kernel", "matmul_kernel")
+        self.assertEqual(roof["calls"], sum(row["grid"] == roof["grid"] for row in launches))
+        (verdict,) = self.json("advise", trace, *window)["verdicts"]
+        self.assertEqual(verdict["verdict"], "compute-bound")
+        self.assertEqual(self.report(trace, "roofs", "--until", "1ms"), [])
 
     def test_no_findings_are_followed_by_what_was_not_judged(self):
         text = self.warpscope("advise", TRACES / "triton-top.wstrace", "--kernel", "typo").stdout

@@ -68,7 +68,7 @@ class Counts(CountingCase):
 
     def test_without_nvdisasm_the_rows_remain_and_the_cause_is_named(self):
         trace = self.count("launch:k")
-        for program, cause in ("/no/such/program", "there is no nvdisasm"), ("false", "failed"):
+        for program, cause in ("/no/such/program", "names '/no/such/program'"), ("false", "failed"):
             self.env["WARPSCOPE_NVDISASM"] = program
             text = self.warpscope("stats", trace, "--report", "instructions").stdout
             self.assertRegex(" ".join(text.split()), f"0x0040.*8.0x sectors.*{cause}")
@@ -141,6 +141,20 @@ class SeveralRuns(CountingCase):
         self.trace_of(f"if-exists:f {{ {work} exit:7 }} touch:f {work}", *options)
         self.assertIn("counters ended with status 7, and the first with status 0", self.ran.stderr)
 
+    def test_a_failed_program_and_a_pipe_are_mentioned_before_the_next_run(self):
+        options = "--source", "--instructions"
+        trace = self.trace_of("repeat:4 { launch:k:1:2e6 } sync exit:3", *options, status=3)
+        self.assertIn("ended with status 3, and is measured all the same", self.ran.stderr)
+        self.assertEqual(self.ran.stderr.count("standard input is a pipe"), 1)
+        text = " ".join(self.warpscope("stats", trace, "--report", "lines").stdout.split())
+        self.assertIn("counted in 1 launch, while samples come from the whole run", text)
+
+    def test_roofs_say_how_much_time_has_no_counters(self):
+        script = "repeat:30 { launch:a:1:1000 launch:b:2:1000 } launch:a:999:180000"
+        trace = self.trace_of(script, "--metrics", THREE_PASSES, "--replay", "loop")
+        text = self.warpscope("stats", trace, "--report", "roofs").stdout
+        self.assertIn("no counters, and 75.0% of the kernels' time", text)
+
     def test_counts_are_judged_for_each_shape_and_never_as_a_mean_launch(self):
         script = "repeat:5 { launch:k:10000000:1e6 launch:k:1000000:5e5 }"
         trace = self.trace_of(script, "--source", "--instructions")
@@ -148,6 +162,7 @@ class SeveralRuns(CountingCase):
         (finding,) = [row for row in findings if row["rule"] == "uncoalesced"]
         self.assertIn("87.5% of the sectors", finding["evidence"])
         self.assertNotIn("a launch", finding["evidence"])
+        self.assertIn("the costliest of 2 launch shapes", finding["evidence"])
 
     def test_two_kernels_are_compared_at_the_shapes_that_were_measured(self):
         script = "repeat:10 { launch:k:1:1e3 launch:j:500:5e5 launch:k:1000:1e6 }"

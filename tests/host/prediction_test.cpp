@@ -214,7 +214,19 @@ TEST_CASE("a line in a helper comes with its caller, but a line of the loop does
   for (const advice::Finding& finding : advised.findings) {
     lines.push_back(advice::line_sentence(finding.line.value()));
   }
-  CHECK(lines == Rules{"At train.py:7, called from train.py:50", "At train.py:51"});
+  CHECK(lines == Rules{"At train.py:7 (called from train.py:50)", "At train.py:51"});
+}
+
+TEST_CASE("a finding tells two files of one name apart, and says when it has few samples") {
+  const int steps = GENERATE(10, 100);
+  Machine machine;
+  for (int step = 0; step < steps; ++step) {
+    machine.in({"/job/a/util.py:4 main"}).spend(2 * kMs, ThreadState::kRunning);
+    machine.in({"/job/b/util.py:4 main"}).launch("forward", 10 * kUs);
+  }
+  const Advised advised(machine.trace);
+  CHECK(advised.top().line.value().place == "/job/a/util.py:4");
+  CHECK((advised.top().evidence.find("few samples") != std::string::npos) == (steps == 10));
 }
 
 TEST_CASE("compiling that goes on through the run is a finding, and compiling that ends is none") {

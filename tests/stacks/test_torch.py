@@ -44,6 +44,8 @@ class Hook(FakeCase):
         layers = {f"layers.{i}": (3, 12_000, 6_000, 0) for i in (0, 1)}
         inner = {f"layers.{i}.mlp": (3, 12_000, 6_000, 12_000) for i in (0, 1)}
         self.assertEqual(modules, {"Net": (3, 36_000, 18_000, 12_000)} | layers | inner)
+        later = self.report(trace, "modules", "--kernel", "second")
+        self.assertEqual({row["calls"] for row in later}, {None})
         (row,) = self.report(trace, "kernels", "--function", r"layers\.1\.mlp", "--kernel", "first")
         self.assertEqual(row["calls"], 6)
 

@@ -6,6 +6,7 @@
 #include "report/reports/cells.hpp"
 #include "report/reports/makers.hpp"
 #include "report/source_text.hpp"
+#include "report/units.hpp"
 
 namespace warpscope::report {
 namespace {
@@ -59,6 +60,13 @@ void complete(Table& table, std::vector<Row> rows, const std::vector<KernelLines
     if (std::ranges::any_of(rows, is_on_chip)) {
       note += " On-chip means shared memory, special functions and special registers.";
     }
+  }
+  if (has(table.column("executed"))) {
+    std::uint64_t launches = 0;
+    for (const KernelLines& kernel : kernels) launches += kernel.counted_launches;
+    table.notes.push_back(fmt::format(
+        "Instructions were counted in {}{}.", counted(launches, "launch", "launches"),
+        has(table.column("samples_pct")) ? ", while samples come from the whole run" : ""));
   }
   if (has(table.column("excess"))) {
     table.notes.emplace_back(

@@ -21,12 +21,13 @@ Columns work_columns(bool any_backward) {
           {"copies", "Copies", Type::kCount, Show::kData}};
 }
 
+/// A call is counted at its first launch, which a filter may leave out.
 template <class Totals>
-Row work_cells(const Totals& totals, const LaunchedWork& all) {
+Row work_cells(const Totals& totals, const LaunchedWork& all, bool filtered) {
   return {ratio(totals.work.gpu_ns(), all.gpu_ns().value_or(0), kAsPercent),
           totals.work.gpu_ns(),
           totals.backward.gpu_ns(),
-          totals.name.empty() ? Value() : Value(totals.calls),
+          totals.name.empty() || (filtered && totals.calls == 0) ? Value() : Value(totals.calls),
           totals.work.kernels,
           totals.work.copies};
 }
@@ -90,13 +91,15 @@ Table operators_report(Reports& reports) {
         "and adds shapes and rates.");
   }
   note_untimed(all, table);
-  set_rows(table, std::move(summary.operators), [all](const OperatorTotals& totals) {
-    return work_cells(totals, all) +
-           Row{rate(totals, &Demand::flops), rate(totals, &Demand::bytes)} +
-           roofline_cells(totals) +
-           Row{totals.name.empty() ? "(no operator)" : totals.name, text_or_null(totals.arguments),
-               text_or_null(join(totals.backward_nodes, ", "))};
-  });
+  set_rows(table, std::move(summary.operators),
+           [all, filtered = !reports.selection().filter().empty()](const OperatorTotals& totals) {
+             return work_cells(totals, all, filtered) +
+                    Row{rate(totals, &Demand::flops), rate(totals, &Demand::bytes)} +
+                    roofline_cells(totals) +
+                    Row{totals.name.empty() ? "(no operator)" : totals.name,
+                        text_or_null(totals.arguments),
+                        text_or_null(join(totals.backward_nodes, ", "))};
+           });
   return table;
 }
 
@@ -119,15 +122,18 @@ Table modules_report(Reports& reports) {
                       ? "none: PyTorch's modules are recorded by `warpscope run --torch`"
                       : "none: nothing passes the filter"};
   note_untimed(summary.all, table);
-  set_rows(table, std::move(summary.modules), [all = summary.all](const ModuleTotals& totals) {
-    const std::string_view name = totals.name, model = split(name, '.')[0];
-    return work_cells(totals, all) + Row{totals.own.gpu_ns(),
-                                         rate(totals, &Demand::flops),
-                                         rate(totals, &Demand::bytes),
-                                         {},
-                                         model,
-                                         model == name ? name : name.substr(model.size() + 1)};
-  });
+  set_rows(table, std::move(summary.modules),
+           [all = summary.all,
+            filtered = !reports.selection().filter().empty()](const ModuleTotals& totals) {
+             const std::string_view name = totals.name, model = split(name, '.')[0];
+             return work_cells(totals, all, filtered) +
+                    Row{totals.own.gpu_ns(),
+                        rate(totals, &Demand::flops),
+                        rate(totals, &Demand::bytes),
+                        {},
+                        model,
+                        model == name ? name : name.substr(model.size() + 1)};
+           });
   return table;
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/metric_values.hpp"
 #include "report/reports/cells.hpp"
 #include "report/reports/makers.hpp"
+#include "report/units.hpp"
 
 namespace warpscope::report {
 
@@ -24,13 +25,20 @@ Table roofs_report(Reports& reports) {
                         "sections` has every counter as measured."},
               .if_empty = "none: no launch was measured; record with `warpscope run --set basic`"};
   std::vector<Row> rows;
-  for (const analysis::MeasuredShape& use : analysis::measured_shapes(reports.selection())) {
+  double unmeasured_share = 1;
+  for (const analysis::MeasuredShape& use :
+       analysis::measured_shapes(reports.selection().with_counters_of_like_launches())) {
     const std::optional<metrics::Roof> roof = metrics::nearest_roof(use.counters, use.mean_ns);
+    unmeasured_share -= use.time_share.value_or(1);
     const Shape& shape = reports.symbols().shape(use.shape);
     rows.push_back(Row{ratio(use.time_share, 1, kAsPercent), use.mean_ns} +
                    (roof ? Row{roof->verdict(), roof->unit, roof->pct} : Row{"unknown", {}, {}}) +
                    Row{grid_of(shape), block_of(shape), use.launches, use.measured,
                        analysis::shape_text(shape), reports.symbols().kernel_name(use.shape)});
+  }
+  if (constexpr double kNotable = 0.05; !rows.empty() && unmeasured_share >= kNotable) {
+    table.notes.push_back("Other kernels and shapes have no counters, and " +
+                          format_percent(100 * unmeasured_share) + " of the kernels' time.");
   }
   table.set_rows(std::move(rows));
   return table;

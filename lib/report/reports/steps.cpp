@@ -143,8 +143,9 @@ Table step_parts_report(Reports& reports) {
   analysis::StepParts step =
       loop != nullptr ? divide_step(reports.selection(), *loop) : analysis::StepParts();
   const auto lines = std::make_shared<LineCells>(reports.trace());
-  double whole_ns = 0;
+  double whole_ns = 0, host_ns = 0;
   for (const analysis::StepPart& part : step.parts) {
+    if (part.idle && part.idle->cause == analysis::IdleCause::kHostCode) host_ns += part.ns;
     lines->introduce(part.line);
     whole_ns += part.ns;
   }
@@ -157,6 +158,13 @@ Table step_parts_report(Reports& reports) {
                          lines->minor_columns(),
               .if_empty = "none: the program has no loop with 3 steps or more after its warm-up"};
   if (loop != nullptr && loop->truncated) table.caveats.emplace_back(kLaterStepsAreMissing);
+  if (loop != nullptr && host_ns > whole_ns / 4) {
+    const double ns = host_ns * static_cast<double>(loop->steady().size());
+    if (const std::string text = few_samples_sentence(*loop->process, ns); !text.empty()) {
+      table.notes.push_back("In all steps, the GPU waited " + format_duration(ns) +
+                            " for the program's own code." + text);
+    }
+  }
   if (const std::string text = helpers_sentence(step.helpers, reports.selection()); !text.empty()) {
     table.notes.push_back("While the GPU was idle, " + text);
   }

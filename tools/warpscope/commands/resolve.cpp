@@ -18,6 +18,9 @@ int run(const Arguments& arguments) {
       std::cout << "no native frame lacks its function\n";
     } else {
       std::cout << "found " << outcome.found << " of " << outcome.wanted << " addresses\n";
+      if (outcome.found < outcome.wanted && outcome.problems.empty()) {
+        std::cout << "  the others lie in code that has no symbols, such as a stripped library\n";
+      }
     }
     for (const std::string& problem : outcome.problems) {
       std::cout << "  " << report::printable(problem) << '\n';
