@@ -13,6 +13,7 @@
 #include "advice/prediction.hpp"
 #include "advice/rules.hpp"
 #include "advice/verdict.hpp"
+#include "analysis/dense_map.hpp"
 #include "analysis/names.hpp"
 #include "analysis/snapshot.hpp"
 #include "report/job_text.hpp"
@@ -78,39 +79,69 @@ Candidate to_candidate(std::string_view rule, Fault fault, const Facts& facts, B
   return {std::move(finding), std::move(fault.fix), fault.is_latent};
 }
 
-/// One for each kernel name. Its shapes' savings add up, and the costliest shape is the evidence.
-Faults check_kernels(const KernelRule& rule, const Facts& facts) {
-  std::map<std::string_view, Fault> by_name;
-  std::map<std::string_view, std::size_t> shapes;
+double least_kernel_saving_ns(const Facts& facts) {
+  return std::max(kSmallestKernelSavingNs, kSmallestKernelShare * facts.kernel_total_ns);
+}
+
+struct NotableKernel {
+  const KernelFacts* facts;
+  double all_ns;  ///< of all its shapes
+};
+
+/// The shapes of those that take long enough for a fault to matter, or may do so.
+std::vector<NotableKernel> notable_kernels(const Facts& facts) {
+  struct Whole {
+    double ns = 0;
+    bool lacks_times = false;
+  };
+  analysis::DenseMap<std::string_view, Whole> by_name;
   for (const KernelFacts& kernel : facts.kernels) {
-    const std::optional<KernelFault> found = rule.check(kernel);
-    if (!found || !(found->share >= kSmallestOwnShare) || analysis::communicates(kernel.name))
-      continue;
-    const Fault first{std::string(kernel.name), found->evidence, found->advice, {}, 0, true};
-    Fault& fault = by_name.try_emplace(kernel.name, first).first->second;
-    ++shapes[kernel.name];
-    for (const auto& [stack, launches] : kernel.launched_by.ns) {
-      fault.subject.stacks.add(stack, launches * found->share * kernel.mean_ns.value_or(1));
+    Whole& whole = by_name[kernel.name];
+    whole.ns += kernel.total_ns();
+    whole.lacks_times |= !kernel.mean_ns;
+  }
+  std::vector<NotableKernel> notable;
+  for (const KernelFacts& kernel : facts.kernels) {
+    const Whole& whole = by_name[kernel.name];
+    if ((whole.lacks_times || whole.ns >= least_kernel_saving_ns(facts)) &&
+        !analysis::communicates(kernel.name)) {
+      notable.push_back({&kernel, whole.ns});
     }
-    if (!kernel.mean_ns) continue;
-    fault.saving_ns = fault.saving_ns.value_or(0) + found->share * kernel.total_ns();
-    fault.involved_ns += kernel.total_ns();
   }
-  if (by_name.empty()) return {};
-  std::map<std::string_view, double> total_ns;  // also of a kernel's shapes that have no fault
-  for (const KernelFacts& kernel : facts.kernels) {
-    if (by_name.contains(kernel.name)) total_ns[kernel.name] += kernel.total_ns();
+  return notable;
+}
+
+/// One for each kernel name. Its shapes' savings add up, and the costliest shape is the evidence.
+Faults check_kernels(const KernelRule& rule, const std::vector<NotableKernel>& kernels,
+                     double least_ns) {
+  struct Sum {
+    Fault fault;
+    double all_ns = 0;
+    std::size_t shapes = 0;
+  };
+  std::map<std::string_view, Sum> by_name;
+  for (const auto& [kernel, all_ns] : kernels) {
+    const std::optional<KernelFault> found = rule.check(*kernel);
+    if (!found || !(found->share >= kSmallestOwnShare)) continue;
+    const Fault first{std::string(kernel->name), found->evidence, found->advice, {}, 0, true};
+    Sum& sum = by_name.try_emplace(kernel->name, Sum{first, all_ns}).first->second;
+    ++sum.shapes;
+    for (const auto& [stack, launches] : kernel->launched_by.ns) {
+      sum.fault.subject.stacks.add(stack, launches * found->share * kernel->mean_ns.value_or(1));
+    }
+    if (!kernel->mean_ns) continue;
+    sum.fault.saving_ns = sum.fault.saving_ns.value_or(0) + found->share * kernel->total_ns();
+    sum.fault.involved_ns += kernel->total_ns();
   }
-  const double least_ns =
-      std::max(kSmallestKernelSavingNs, kSmallestKernelShare * facts.kernel_total_ns);
   Faults faults;
-  for (auto& [name, fault] : by_name) {
+  for (auto& [name, sum] : by_name) {
+    Fault& fault = sum.fault;
     if (fault.saving_ns) {
       if (*fault.saving_ns < least_ns || fault.involved_ns < kShortestKernelTotalNs) continue;
-      fault.fix = Fix{.kernel_shares = {{name, *fault.saving_ns / total_ns.at(name)}}};
+      fault.fix = Fix{.kernel_shares = {{name, *fault.saving_ns / sum.all_ns}}};
     }
-    if (const std::size_t count = shapes.at(name); count > 1) {
-      fault.evidence += " That is the costliest of " + report::counted(count, "launch shape") +
+    if (sum.shapes > 1) {
+      fault.evidence += " That is the costliest of " + report::counted(sum.shapes, "launch shape") +
                         " with this fault.";
     }
     faults.push_back(std::move(fault));
@@ -128,8 +159,9 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
       candidates.push_back(to_candidate(rule.name, std::move(fault), facts, blame));
     }
   }
+  const std::vector<NotableKernel> kernels = notable_kernels(facts);
   for (const KernelRule& rule : kKernelRules) {
-    for (Fault& fault : check_kernels(rule, facts)) {
+    for (Fault& fault : check_kernels(rule, kernels, least_kernel_saving_ns(facts))) {
       candidates.push_back(to_candidate(rule.name, std::move(fault), facts, blame));
     }
   }
