@@ -300,7 +300,7 @@ JudgedProcesses judge_processes(const analysis::Selection& selection, bool is_pa
         analysis::SummaryOptions{.is_part = is_part, .describe = report::line_describer(trace)});
   }
   JudgedProcesses judged;
-  Blame blame(trace);
+  Blame blame(selection);
   const std::vector<analysis::KernelLines> code = analysis::summarize_lines(selection);
   gather_facts(selection, [&](Facts facts, const analysis::Loop& loop) {
     add_instruction_counts(code, facts);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "report/frame_text.hpp"
-
 namespace warpscope::advice {
 
 /// With its share of the time. The line is 0 if there is none.
@@ -53,40 +51,36 @@ bool Blame::leads_to_most_kernels(FrameId line, const Facts& facts) {
   return through >= all / 2;
 }
 
-/// With its folders, if the user has two files of that name.
 std::string Blame::place_of(FrameId line) {
-  const Symbols& symbols = trace_.symbols();
-  const auto namesakes = [&](FrameId frame) -> std::set<NameId>& {
-    const std::string& path = symbols.name(symbols.frame(frame).file);
-    return files_[path.substr(path.rfind('/') + 1)];
-  };
-  for (; stacks_seen_ < symbols.stack_count(); ++stacks_seen_) {
-    const FrameId other = lines_.of(stacks_seen_);
-    namesakes(other).insert(symbols.frame(other).file);
+  for (; stacks_seen_ < trace_.symbols().stack_count(); ++stacks_seen_) {
+    places_.introduce(lines_.of(stacks_seen_));
   }
-  return place_text(
-      symbols, symbols.frame(line),
-      namesakes(line).size() > 1 ? report::Folders::kKeep : report::Folders::kLeaveOut);
+  return places_.of(line);
 }
 
-std::optional<UserLine> Blame::of(const StackTimes& stacks) {
-  const auto [line, share] = main_line(stacks);
+std::optional<UserLine> Blame::describe(FrameId line, double share) {
   if (line == 0) return std::nullopt;
   const StackFrame& frame = trace_.symbols().frame(line);
   return UserLine{trace_.symbols().name(frame.file), frame.line, place_of(line),
                   sources_.line(trace_, frame).value_or(""), share};
 }
 
+std::optional<UserLine> Blame::of(const StackTimes& stacks) {
+  const auto [line, share] = main_line(stacks);
+  return describe(line, share);
+}
+
 std::optional<UserLine> Blame::with_caller(const StackTimes& stacks, const Facts& facts) {
-  std::optional<UserLine> result = of(stacks);
+  const auto [line, share] = main_line(stacks);
+  std::optional<UserLine> result = describe(line, share);
   if (!result) return result;
-  const FrameId line = main_line(stacks).first;
   StackTimes callers;
   for (const auto& [stack, ns] : stacks.ns) {
     if (lines_.of(stack) == line) callers.ns[callers_part(stack)] += ns;
   }
-  const auto [caller, share] = main_line(callers);
-  if (share > 0.5 && !leads_to_most_kernels(caller, facts)) result->caller = place_of(caller);
+  const auto [caller, callers_share] = main_line(callers);
+  if (callers_share > 0.5 && !leads_to_most_kernels(caller, facts))
+    result->caller = place_of(caller);
   return result;
 }
 

@@ -1,21 +1,21 @@
 // The line of the user's that a fault comes from.
 #pragma once
 
-#include <map>
 #include <optional>
-#include <set>
 
 #include "advice/advice.hpp"
 #include "advice/facts.hpp"
 #include "analysis/user_lines.hpp"
+#include "report/frame_text.hpp"
 #include "report/source_text.hpp"
 
 namespace warpscope::advice {
 
 class Blame {
  public:
-  /// The trace must outlive it.
-  explicit Blame(const Trace& trace) : trace_(trace), lines_(trace.symbols()) {}
+  /// The selection must outlive it.
+  explicit Blame(const analysis::Selection& selection)
+      : trace_(selection.trace()), lines_(selection.user_lines()) {}
 
   /// The line that has most of the time. Absent if no stack has a line of the user's.
   std::optional<UserLine> of(const StackTimes& stacks);
@@ -25,15 +25,16 @@ class Blame {
 
  private:
   std::pair<FrameId, double> main_line(const StackTimes& stacks);
+  std::optional<UserLine> describe(FrameId line, double share);
   StackId callers_part(StackId stack);
   bool leads_to_most_kernels(FrameId line, const Facts& facts);
   std::string place_of(FrameId line);
 
   const Trace& trace_;
-  analysis::UserLines lines_;
+  analysis::UserLines& lines_;
   report::SourceText sources_;
-  /// The user's files, by their names without folders, in the stacks up to `stacks_seen_`.
-  std::map<std::string, std::set<NameId>> files_;
+  /// It knows the user lines of the stacks up to `stacks_seen_`.
+  report::DistinctPlaces places_{trace_.symbols()};
   StackId stacks_seen_ = 0;
 };
 

@@ -28,6 +28,20 @@ std::string place_text(const Symbols& symbols, const StackFrame& frame, Folders 
   return fmt::format("{}{}{:#x}", module, module.empty() ? "" : "+", frame.offset);
 }
 
+void DistinctPlaces::introduce(FrameId id) {
+  const NameId file = symbols_.frame(id).file;
+  const auto known =
+      paths_.try_emplace(path_text(symbols_.name(file), Folders::kLeaveOut), file).first;
+  if (known->second != file) known->second = 0;
+}
+
+std::string DistinctPlaces::of(FrameId id) const {
+  const StackFrame& frame = symbols_.frame(id);
+  const auto known = paths_.find(path_text(symbols_.name(frame.file), Folders::kLeaveOut));
+  const bool ambiguous = known != paths_.end() && known->second != frame.file;
+  return place_text(symbols_, frame, ambiguous ? Folders::kKeep : Folders::kLeaveOut);
+}
+
 std::string short_function(const Symbols& symbols, const StackFrame& frame, std::size_t width) {
   const std::string& name = analysis::function_name(symbols, frame);
   return frame.kind == FrameKind::kNative ? short_name(without_ending(name, " const"), width)

@@ -1,14 +1,8 @@
 #include "report/reports/line_cells.hpp"
 
 #include "report/caveats.hpp"
-#include "report/frame_text.hpp"
 
 namespace warpscope::report {
-namespace {
-
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-}  // namespace
 
 void LineCells::introduce(FrameId line) {
   if (line == 0) return;
@@ -16,9 +10,7 @@ void LineCells::introduce(FrameId line) {
   const StackFrame& frame = trace_.symbols().frame(line);
   (source(line).null() ? lacks_source_ : any_source_) = true;
   if (frame.kind == FrameKind::kNative && !analysis::has_line(frame)) lacks_lines_ = true;
-  const auto [known, added] =
-      paths_.try_emplace(file_name(trace_.symbols().name(frame.file)), frame.file);
-  if (known->second != frame.file) known->second = 0;
+  places_.introduce(line);
 }
 
 Columns LineCells::data_columns() {
@@ -67,12 +59,7 @@ Value LineCells::source(FrameId line) {
 }
 
 std::string LineCells::place(FrameId line) const {
-  if (line == 0) return "(no line of yours)";
-  const Symbols& symbols = trace_.symbols();
-  const StackFrame& frame = symbols.frame(line);
-  const auto known = paths_.find(file_name(symbols.name(frame.file)));
-  const bool ambiguous = known != paths_.end() && known->second != frame.file;
-  return place_text(symbols, frame, ambiguous ? Folders::kKeep : Folders::kLeaveOut);
+  return line == 0 ? "(no line of yours)" : places_.of(line);
 }
 
 void LineCells::add_notes(Table& table) const {

@@ -1,11 +1,10 @@
 // What the reports that are made of call stacks share.
 #pragma once
 
-#include <map>
 #include <string>
-#include <string_view>
 
 #include "analysis/summaries.hpp"
+#include "report/frame_text.hpp"
 #include "report/reports.hpp"
 #include "report/reports/cells.hpp"
 #include "report/source_text.hpp"
@@ -40,8 +39,7 @@ class LineCells {
  private:
   const Trace& trace_;
   SourceText sources_;
-  /// By a file's name, its path; 0 if several files have that name.
-  std::map<std::string_view, NameId> paths_;
+  DistinctPlaces places_{trace_.symbols()};
   bool any_line_ = false;
   bool any_source_ = false;
   bool lacks_source_ = false;
