@@ -187,9 +187,8 @@ void excuse_trifles(std::deque<Change>& changes) {
   }
 }
 
-std::deque<Change> find_changes(const Runs& old_runs, const Runs& new_runs,
-                                const Settings& settings) {
-  std::vector<const Subject*> subjects = subjects_of(old_runs, new_runs);
+std::deque<Change> find_changes(std::vector<const Subject*> subjects, const Runs& old_runs,
+                                const Runs& new_runs, const Settings& settings) {
   if (!have_like_steps(old_runs, new_runs)) {
     std::erase_if(subjects, [](const Subject* subject) { return subject->kind == Kind::kStep; });
   }
@@ -316,10 +315,11 @@ bool launched_alike(const Subject& kernel, const Runs& old_runs, const Runs& new
   return std::ranges::all_of(old_runs, agrees) && std::ranges::all_of(new_runs, agrees);
 }
 
-std::vector<Difference> find_differences(const Runs& old_runs, const Runs& new_runs) {
+std::vector<Difference> find_differences(const std::vector<const Subject*>& subjects,
+                                         const Runs& old_runs, const Runs& new_runs) {
   std::vector<Difference> differences;
   add_differences(old_runs, new_runs, std::mem_fn(&RunProfile::facts), differences);
-  for (const Subject* subject : subjects_of(old_runs, new_runs)) {
+  for (const Subject* subject : subjects) {
     if (subject->kind != Kind::kKernel || launched_alike(*subject, old_runs, new_runs)) continue;
     const auto facts_of = [&](const RunProfile& run) {
       const std::optional<KernelLaunches> launches = run.launches_of(*subject);
@@ -393,19 +393,21 @@ std::string_view name_of(Kind kind) {
 }
 
 Comparison compare(const Runs& old_runs, const Runs& new_runs, const Settings& settings) {
+  std::vector<const Subject*> subjects = subjects_of(old_runs, new_runs);
+  std::vector<Difference> differences = find_differences(subjects, old_runs, new_runs);
   Comparison result{settings,
                     old_runs.size(),
                     new_runs.size(),
-                    find_changes(old_runs, new_runs, settings),
+                    find_changes(std::move(subjects), old_runs, new_runs, settings),
                     find_accounts(old_runs, new_runs),
-                    find_differences(old_runs, new_runs)};
+                    std::move(differences)};
+  std::set<std::string> warned;  // since two kernels of one trace may be compared
   for (const Runs* runs : {&old_runs, &new_runs}) {
     for (const RunProfile& run : *runs) {
       result.texts.push_back(run.texts);
       for (const std::string& text : run.warnings) {
-        // Two kernels of one trace may be compared.
         const std::string warning = run.path + ": " + text;
-        if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
+        if (warned.insert(warning).second) result.warnings.push_back(warning);
       }
       for (const std::string& text : run.problems)
         result.problems.push_back(run.path + ": " + text);
