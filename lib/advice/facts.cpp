@@ -78,12 +78,11 @@ class Gatherer : public RecordVisitor {
       : selection_(selection), symbols_(selection.symbols()) {}
 
   void run(const TakeFacts& take) {
-    const analysis::Selection with_counters = selection_.with_counters_of_like_launches();
     for (const Process& process : selection_.trace().processes()) {
       if (!selection_.includes(process)) continue;
       const analysis::Loop loop = find_steps(selection_, process);
       state_ = std::make_unique<ProcessState>(with_loop(process, loop));
-      with_counters.for_each_in_order(
+      with_counters_.for_each_in_order(
           kKernels | kCopies | kCalls | kMeasurements | kUnified | kConditions | kThreadSamples,
           {process.index}, *this);
       // The rules' replay can use its room.
@@ -241,7 +240,8 @@ class Gatherer : public RecordVisitor {
       }
       kernel.counters = std::make_unique<metrics::LaunchMetrics>(process, symbols_, mean);
     }
-    kernel.launches = totals.launches != 0 ? totals.launches : totals.measured;
+    kernel.launches = std::max(totals.launches,
+                               with_counters_.borrows_counters(totals.shape) ? 0 : totals.measured);
     kernel.untimed_launches =
         kernel.launches - static_cast<std::uint64_t>(totals.duration_ns.count);
     kernel.mean_ns = totals.duration_ns.value();
@@ -287,6 +287,7 @@ class Gatherer : public RecordVisitor {
   }
 
   const analysis::Selection& selection_;
+  const analysis::Selection with_counters_ = selection_.with_counters_of_like_launches();
   const Symbols& symbols_;
   std::unique_ptr<ProcessState> state_;  ///< of the process that is being read
   analysis::ApiClasses classes_;

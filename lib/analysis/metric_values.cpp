@@ -170,9 +170,11 @@ std::vector<MeasuredShape> measured_shapes(const Selection& selection) {
     for (const auto& [name, values] : tally.counters) {
       tally.mean.counters.push_back({name, values.sum / values.count});
     }
+    const std::uint64_t own_measured =
+        selection.borrows_counters(tally.mean.shape) ? 0 : tally.measured;
     MeasuredShape& shape =
         shapes.emplace_back(MeasuredShape{tally.mean.shape,
-                                          launches != 0 ? launches : tally.measured,
+                                          std::max(launches, own_measured),
                                           tally.measured,
                                           mean_ns,
                                           std::nullopt,

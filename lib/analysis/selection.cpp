@@ -182,10 +182,7 @@ bool Selection::keeps(const Process& process, const Record& record) const {
     if (!filter_.kernel.empty() && !includes_kernel(symbols().shape(record.shape).name)) {
       return false;
     }
-    if (std::is_same_v<Record, MeasurementRecord> && record.shape < timeless_counters_.size() &&
-        timeless_counters_[record.shape]) {
-      return true;
-    }
+    if (std::is_same_v<Record, MeasurementRecord> && borrows_counters(record.shape)) return true;
   } else if constexpr (std::is_same_v<Record, CopyRecord>) {
     if (!filter_.kernel.empty()) return false;
   } else if constexpr (std::is_same_v<Record, RangeRecord>) {

@@ -66,6 +66,10 @@ class Selection {
   /// Where the filter's time has launches of a shape but none of its counters, this takes in that
   /// shape's counters from any time.
   Selection with_counters_of_like_launches() const;
+  /// Whether it takes in that shape's counters so. They then say nothing of how often it ran.
+  bool borrows_counters(ShapeId shape) const {
+    return shape < timeless_counters_.size() && timeless_counters_[shape];
+  }
   /// The time that was not recorded, or lies outside the filter's ranges. United.
   std::vector<Span> left_out(const Process& process) const;
 
