@@ -28,7 +28,8 @@ def run(name: str, options: Mapping[str, str], paths: Sequence[str], *, warns: b
     if done.returncode not in (0, _GATE_FAILED):
         message = done.stderr.strip().removeprefix("warpscope: ")
         if done.returncode == _BAD_USAGE:
-            raise ArgumentError(message.replace(OVERWRITE_HINT, "force=True replaces it"))
+            message = message.replace(OVERWRITE_HINT, "force=True replaces it")
+            raise ArgumentError(message.replace(": --to takes", ": to= takes"))
         raise Error(f"`warpscope {name}` ended with status {done.returncode}. {message}".strip())
     if warns:
         warn(" ".join(text.split()) for text in f"\n{done.stderr}".split("\nwarning: ")[1:])

@@ -107,10 +107,7 @@ class Trace:
         check_switches(force=force)
         path = path_of("output", output)
         own = spelled({"output": path, "to": to, "force": force, "max_events": max_events})
-        try:
-            _command.run("export", checked_filters(filters) | own, self._same_files(), warns=True)
-        except ArgumentError as error:
-            raise ArgumentError(str(error).replace(": --to takes", ": to= takes")) from None
+        _command.run("export", checked_filters(filters) | own, self._same_files(), warns=True)
 
     def to_parquet(self, folder: AnyPath, *, force: bool = False, **filters: Option) -> None:
         """Writes every record to FOLDER/KIND/rank=N/, for DuckDB or Spark. Needs pyarrow.
