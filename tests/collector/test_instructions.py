@@ -66,6 +66,14 @@ class Counts(CountingCase):
             sass = {row["offset"]: row["sass"] for row in self.report(trace, "instructions")}
             self.assertEqual(sass, {0x40: "LDG.E R10, desc[UR6][R6.64]", 0x50: "BRA 0x50"})
 
+    @unittest.skipIf(os.path.exists("/usr/local/cuda/bin/nvdisasm"), "nvdisasm is always found")
+    def test_where_no_nvdisasm_is_found_the_report_says_how_to_get_one(self):
+        trace = self.count("launch:k")
+        self.env.pop("WARPSCOPE_NVDISASM", None)
+        self.env |= dict.fromkeys(("PATH", "CUDA_HOME", "CUDA_PATH"), str(self.folder))
+        text = self.warpscope("stats", trace, "--report", "instructions").stdout
+        self.assertRegex(" ".join(text.split()), "0x0040.*8.0x sectors.*there is no nvdisasm")
+
     def test_without_nvdisasm_the_rows_remain_and_the_cause_is_named(self):
         trace = self.count("launch:k")
         for program, cause in ("/no/such/program", "names '/no/such/program'"), ("false", "failed"):
