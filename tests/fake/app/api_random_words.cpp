@@ -8,6 +8,7 @@
 #include <atomic>
 #include <csignal>
 #include <random>
+#include <shared_mutex>
 #include <thread>
 
 #include "fake/app/script.hpp"
@@ -25,6 +26,13 @@ constexpr bool kChildrenCanWork = true;
 
 std::atomic<int> sessions_stopped{0};
 std::atomic<bool> exiting{false};
+std::shared_mutex forking;
+
+/// ThreadSanitizer's fork handlers are dropped when its library is finalised. A fork that is under
+/// way at that moment never releases the sanitiser's locks, and the exit then waits for them.
+[[gnu::destructor]] void end_forks_before_a_sanitiser_ends() {
+  if (!kChildrenCanWork) forking.lock();
+}
 
 warpscope_status start(const std::string& file, warpscope_setting setting,
                        warpscope_session** session) {
@@ -108,6 +116,7 @@ class Actor {
   }
 
   static void fork_child() {
+    const std::shared_lock lock(forking);
     const pid_t child = fork();
     if (child == 0) {
       if (!kChildrenCanWork) _exit(0);
