@@ -401,6 +401,15 @@ CallStart EventHub::submit_anyhow(std::uint32_t correlation, Submission kind,
 }
 
 void EventHub::finish_call(const FinishedCall& call) {
+  static_assert(sizeof call <= ThreadLog::kSmallBytes);
+  ThreadLog* log = thread_state().log.get();
+  if (log == nullptr || !log->has_room()) [[unlikely]] {
+    return finish_call_anyhow(call);
+  }
+  log->append_small(EventType::kCall, 0U, call, {});
+}
+
+void EventHub::finish_call_anyhow(const FinishedCall& call) {
   if (!append(IfFull::kDrop, EventType::kCall, 0U, call) && call.name != nullptr) {
     current_thread->log->count_drop();
   }

@@ -98,6 +98,7 @@ class EventHub final : public EventSink, public RangeSink, public Diagnostics {
   [[gnu::noinline]] int pop_any(std::uint32_t domain);
   [[gnu::cold, gnu::noinline]] CallStart submit_anyhow(std::uint32_t correlation, Submission kind,
                                                        std::uint32_t generation, StackId stack);
+  [[gnu::cold, gnu::noinline]] void finish_call_anyhow(const FinishedCall& call);
   Connection connection();
   template <class... Arguments>
   bool append(IfFull policy, const Arguments&... arguments);
