@@ -90,6 +90,7 @@ struct Timeline {
   Tally pageable_copies;
   double copy_ns = 0;
   double copy_beside_kernel_ns = 0;
+  double pinned_download_ns = 0;  ///< the part of `pinned_copies` that goes to the host
   /// Their durations, and the pauses between two in a row.
   Tally small_copies;
   std::uint64_t small_downloads = 0;  ///< of those

@@ -182,6 +182,7 @@ void TimelineMeter::add(const CopyRecord& copy) {
     extend(copy_until_, copy);
     (pageable ? timeline_.pageable_copies : timeline_.pinned_copies)
         .add(copy.duration_ns, copy, copy.bytes, copy.copies());
+    if (!pageable && copy.kind == CopyKind::kDtoH) timeline_.pinned_download_ns += copy.duration_ns;
   }
   // Despite its name, an asynchronous copy into pageable memory returns only when it is done.
   if (pageable && copy.kind == CopyKind::kDtoH && last_async_copy_ &&

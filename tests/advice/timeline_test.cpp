@@ -165,6 +165,20 @@ TEST_CASE("copies that dwarf the kernels make a program transfer-bound") {
   }
 }
 
+TEST_CASE("overlap cannot hide copies in one direction that outlast the kernels") {
+  const CopyKind first = GENERATE(CopyKind::kHtoD, CopyKind::kDtoH);
+  TraceBuilder trace;
+  for (int i = 0; i < 10; ++i) {
+    trace.copy(first, 100 * kMiB, i * 7 * kMs, 2 * kMs);
+    trace.kernel("step", (i * 7 + 2) * kMs, 3 * kMs, kGoodShape);
+    trace.copy(CopyKind::kDtoH, 100 * kMiB, (i * 7 + 5) * kMs, 2 * kMs);
+  }
+  const Advised advised(trace);
+  const bool one_way = first == CopyKind::kDtoH;
+  REQUIRE(advised.rules == (one_way ? Rules{"transfer-bound", "no-overlap"} : Rules{"no-overlap"}));
+  CHECK(advised.saving_ns() == 10 * (one_way ? 4 : 3) * kMs);
+}
+
 TEST_CASE("many small copies cost their time and the pauses between them") {
   TraceBuilder trace;
   for (int i = 0; i < 1000; ++i) {

@@ -1,19 +1,27 @@
+#include <algorithm>
+
 #include "advice/rules.hpp"
 
 namespace warpscope::advice {
 namespace {
 
-/// Copies must take this many times the kernels' time. Nearer to even, overlap is the better cure.
-constexpr double kCopyToKernelRatio = 2;
-/// And this share of the timeline, or something else holds the program back more.
+/// Copies must take this share of the timeline, or something else holds the program back more.
 constexpr double kSmallestCopyShare = 0.4;
+
+/// Whether the bus would still set the pace if copies and kernels overlapped as far as they can.
+/// It carries both directions at once, so the busier one decides, and that has at least half.
+bool outlasts_kernels(double alone_ns, const Timeline& timeline) {
+  const double download_ns = timeline.pinned_download_ns;
+  const double one_way_ns = std::max(download_ns, timeline.pinned_copies.ns - download_ns);
+  return std::max(alone_ns / 2, std::min(alone_ns, one_way_ns)) >= timeline.kernel_ns;
+}
 
 }  // namespace
 
 Faults transfer_bound(const Facts& facts) {
   const Timeline& timeline = facts.timeline;
   const double alone_ns = timeline.copy_ns - timeline.copy_beside_kernel_ns;
-  if (timeline.kernel_ns == 0 || alone_ns < kCopyToKernelRatio * timeline.kernel_ns ||
+  if (timeline.kernel_ns == 0 || !outlasts_kernels(alone_ns, timeline) ||
       !matters(alone_ns, timeline, kSmallestCopyShare)) {
     return {};
   }
