@@ -49,14 +49,21 @@ LiveFeed::Update LiveFeed::next() {
   add(finder_.find_new());
   const control::Request request{control::Verb::kSnapshot,
                                  {{"last", fmt::format("{}ns", window_ns_)}, {"gentle", "on"}}};
+  Update update;
+  std::vector<LiveProcess> awake;
   std::vector<Connection> asked;
-  asked.reserve(processes_.size());
-  for (const LiveProcess& process : processes_) asked.emplace_back(process, request);
+  for (const LiveProcess& process : processes_) {
+    if (process_status(process.pid).stopped) {
+      update.problems.push_back(
+          fmt::format("process {}: it does not answer, since it is stopped", process.pid));
+    } else {
+      asked.emplace_back(awake.emplace_back(process), request);
+    }
+  }
 
   const std::string path = folder_.path() + "/recent" + kTraceEnding;
   open_output(path, IfExists::kReplace);
   format::TraceFile file(path);
-  Update update;
   const auto take = [&](std::string_view chunk) {
     file.append(chunk);
     update.trace = path;
@@ -78,7 +85,7 @@ LiveFeed::Update LiveFeed::next() {
     }
     // Whoever had it may have left since.
     if (!is_held) {
-      holds_.emplace_back(processes_[i], control::Request{control::Verb::kRecord, settings_});
+      holds_.emplace_back(awake[i], control::Request{control::Verb::kRecord, settings_});
     }
     update.problems.push_back(fmt::format("process {}: {}", asked[i].pid(), reason));
   }

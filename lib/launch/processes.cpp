@@ -49,6 +49,7 @@ ProcessStatus process_status(pid_t pid) {
   fields >> threads;
   // A process whose main thread has ended looks like a zombie while its other threads work.
   status.running = state != 'Z' || threads > 1;
+  status.stopped = state == 'T' || state == 't';
   return status;
 }
 

@@ -14,6 +14,8 @@ struct ProcessStatus {
   pid_t parent = 0;
   /// False once it has ended, even if its parent has yet to collect it.
   bool running = false;
+  /// By a signal, as with Ctrl-Z, or by a debugger.
+  bool stopped = false;
 };
 
 /// A process that does not exist is not running.

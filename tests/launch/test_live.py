@@ -316,8 +316,11 @@ class Live(LiveCase, FakeScriptCase):
         top = self.background(WARPSCOPE, "top", program.pid, *options)
         self.wait_for(lambda: gauges.exists() and gauges.stat().st_size, "the first gauges")
         program.send_signal(signal.SIGSTOP)
-        said = f"process {program.pid}: it does not answer"
+        said = f"process {program.pid}: it does not answer, since it is stopped"
         self.wait_for(lambda: said in top.log.read_text(), said)
+        self.assertNotIn(f'pid="{program.pid}"', gauges.read_text())
+        program.send_signal(signal.SIGCONT)
+        self.wait_for(lambda: f'pid="{program.pid}"' in gauges.read_text(), "its gauges again")
 
     def test_a_stopped_process_is_reported_and_not_waited_for(self):
         program = self.left_on(f"launch touch:ready {idle_until('end')}", standby=1)
