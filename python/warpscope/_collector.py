@@ -4,7 +4,7 @@ import ctypes
 import os
 from ctypes import POINTER, Structure, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint32
 
-from ._errors import ArgumentError, Error, MisuseError, NoGpuError
+from ._errors import ArgumentError, Error, MisuseError, NoGpuError, reworded
 from ._files import COLLECTOR
 
 _ERRORS = {1: ArgumentError, 2: MisuseError, 3: NoGpuError}
@@ -108,4 +108,4 @@ def decoded(text: bytes) -> str:
 def check(status: int) -> None:
     """Raises the exception for a warpscope_status. WARPSCOPE_FAILED is a plain Error."""
     if status != 0:
-        raise _ERRORS.get(status, Error)(decoded(library().warpscope_last_error()))
+        raise _ERRORS.get(status, Error)(reworded(decoded(library().warpscope_last_error())))

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 
-from ._errors import OVERWRITE_HINT, ArgumentError, Error, warn
+from ._errors import ArgumentError, Error, reworded, warn
 from ._files import COMMAND
 
 _GATE_FAILED = 1
@@ -28,8 +28,7 @@ def run(name: str, options: Mapping[str, str], paths: Sequence[str], *, warns: b
     if done.returncode not in (0, _GATE_FAILED):
         message = done.stderr.strip().removeprefix("warpscope: ")
         if done.returncode == _BAD_USAGE:
-            message = message.replace(OVERWRITE_HINT, "force=True replaces it")
-            raise ArgumentError(message.replace(": --to takes", ": to= takes"))
+            raise ArgumentError(reworded(message))
         raise Error(f"`warpscope {name}` ended with status {done.returncode}. {message}".strip())
     if warns:
         warn(" ".join(text.split()) for text in f"\n{done.stderr}".split("\nwarning: ")[1:])

@@ -1,12 +1,17 @@
 """What the package raises, and how it warns."""
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable
 from types import FrameType
 
-# How the C++ code ends its message about a file that exists.
-OVERWRITE_HINT = "-f overwrites it"
+# What the C++ code says in terms of the command's flags, and the same in keyword arguments.
+_HINTS = {
+    "-f overwrites it": "force=True replaces it",
+    ": --to takes": ": to= takes",
+    r"use --set (\w+)": r'use set="\1"',
+}
 
 
 class Error(Exception):
@@ -31,6 +36,13 @@ class NoGpuError(Error):
 
 class TraceWarning(UserWarning):
     """Casts doubt on a result: records were lost, a file is damaged, or the GPU was throttled."""
+
+
+def reworded(message: str) -> str:
+    """A message of the C++ code, with its hints in Python's terms."""
+    for flags, keywords in _HINTS.items():
+        message = re.sub(flags, keywords, message)
+    return message
 
 
 def warn(texts: Iterable[str]) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 import os
-import re
 import tempfile
 from collections.abc import Callable, Iterable
 from ctypes import byref
@@ -146,10 +145,7 @@ class Region:
 def _check(status: int) -> None:
     if status == _FAILED:
         raise _Failed(decoded(library().warpscope_last_error()))
-    try:
-        check(status)
-    except ArgumentError as error:
-        raise ArgumentError(re.sub(r"use --set (\w+)", r'use set="\1"', str(error))) from None
+    check(status)
 
 
 def _timing(raw: _collector.Timing) -> Timing | None:

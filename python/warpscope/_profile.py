@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from . import _collector, _command
 from ._collector import check, library
-from ._errors import OVERWRITE_HINT, ArgumentError, Error, MisuseError, warn
+from ._errors import ArgumentError, Error, MisuseError, warn
 from ._files import TORCH_HOOK
 from ._options import AnyPath, Option, check_switches, path_of, spelled
 from ._scopes import mark
@@ -80,10 +80,7 @@ def snapshot(output: AnyPath | None = None, *, force: bool = False) -> Trace:
     check_switches(force=force)
     name = os.fsencode("" if output is None else path_of("output", output))
     written = ctypes.c_char_p()
-    try:
-        check(library().warpscope_snapshot(name, force, ctypes.byref(written)))
-    except ArgumentError as error:
-        raise ArgumentError(str(error).replace(OVERWRITE_HINT, "force=True replaces it")) from None
+    check(library().warpscope_snapshot(name, force, ctypes.byref(written)))
     path = os.fsdecode(written.value or b"")
     _command.run("resolve", {}, [path])
     return Trace(path)
@@ -141,8 +138,9 @@ class Profile:
         try:
             check(api.warpscope_session_start(ctypes.byref(options), ctypes.byref(self._session)))
         except ArgumentError as error:
-            cure = "force=True replaces it, and append=True adds to it"
-            raise ArgumentError(str(error).replace(OVERWRITE_HINT, cure)) from None
+            if "force=True" not in str(error):
+                raise
+            raise ArgumentError(f"{error}, and append=True adds to it") from None
         self._owner = os.getpid()
         self.path = os.fsdecode(api.warpscope_session_path(self._session))
         self.joined = bool(api.warpscope_session_joined(self._session))
