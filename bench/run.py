@@ -67,6 +67,7 @@ SUITES = [
     Suite("launches", launches.run),
     Suite("profile", profile.run),
     Suite("training", training.run),
+    Suite("cpu", package.run_samples),
     Suite("startup", footprint.run_startup),
     Suite("stop", footprint.run_stop),
     Suite("storm", footprint.run_storm),
@@ -139,7 +140,7 @@ def make_plan(arguments: argparse.Namespace, results: Results) -> Plan:
     if arguments.no_torch or not installed("torch"):
         results.skipped.append("the training step, Kineto and Proton: they need PyTorch")
         contenders = [contender for contender in contenders if contender.tool is not Tool.PEER]
-        workloads = [w for w in workloads if w not in ("training", "live-torch", "standby")]
+        workloads = [w for w in workloads if w not in ("training", "cpu", "live-torch", "standby")]
     elif not installed("triton"):
         results.skipped.append("Proton: it needs Triton")
         contenders = [c for c in contenders if c not in (PROTON, PROTON_PYTHON)]

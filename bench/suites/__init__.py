@@ -4,12 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from contenders import Contender
 from results import Results
 from worker import Build, Worker
 
 DROPPED = "records dropped"
+Rival = TypeVar("Rival")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Plan:
         return [contender for contender in self.contenders if contender in wanted]
 
 
-def take_turns(workers: Sequence[Worker], turns: int) -> Iterator[tuple[Worker, int]]:
+def take_turns(workers: Sequence[Rival], turns: int) -> Iterator[tuple[Rival, int]]:
     """Each worker once a turn, with the turn's CPU. Who goes first changes from turn to turn."""
     cpus = sorted(os.sched_getaffinity(0), reverse=True)
     for turn in range(turns):

@@ -1,21 +1,23 @@
 """Counters for a whole model from its own loop, against kernel replay."""
 
 import json
-import statistics
+import os
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from contenders import installed
 from results import Results
-from suites import Plan
+from suites import Plan, take_turns
 from worker import BenchError, time_limited
 
 WORKER = Path(__file__).resolve().parents[1] / "gpu" / "loop_worker.py"
-STEPS, LAST_STEPS = 60, 15
-REPLAYED_LAUNCHES = 4
+STEPS = 40
+LATER_TURNS, STEPS_A_TURN = 16, 3
+REPLAYED_LAUNCHES = 20
 BALLAST_GIB = 60
 LONGEST_S = 600
 PER_LAUNCH = "ms a measured launch"
@@ -36,11 +38,12 @@ class Recording:
 
     def __init__(self, plan: Plan, loop: str, way: str, folder: Path) -> None:
         self.build = plan.build
+        self.pid = 0
         self.name = f"the {loop} loop, {way}"
         self.trace = folder / f"{loop}-{way}.wstrace"
         self.options, ballast_gib = WAYS[way]
         run = ["run", "--quiet", "--capture", "api", "-o", str(self.trace), *self.options.split()]
-        program = [str(WORKER), loop, f"--steps={STEPS}", f"--ballast-gib={ballast_gib}"]
+        program = [str(WORKER), loop, f"--ballast-gib={ballast_gib}"]
         self.process = subprocess.Popen(
             time_limited(plan.build.cli, *run, sys.executable, *program, seconds=LONGEST_S),
             stdin=subprocess.PIPE,
@@ -49,13 +52,25 @@ class Recording:
             text=True,
         )
 
-    def await_imports(self) -> None:
-        assert self.process.stdout
-        self.process.stdout.readline()
+    def _reply(self) -> Any:
+        assert self.process.stdout and self.process.stderr
+        if line := self.process.stdout.readline():
+            return json.loads(line)
+        raise BenchError(f"{self.name} failed: {self.process.stderr.read().strip()[-600:]}")
 
-    def finish(self) -> tuple[list[float], int]:
-        """Each step's seconds, and how many launches were measured."""
-        output, errors = self.process.communicate("\n")
+    def await_imports(self) -> None:
+        self.pid = self._reply()
+
+    def run_steps(self, count: int, cpu: int | None = None) -> list[float]:
+        """Each one's seconds. With `cpu`, the main thread runs there from now on."""
+        if cpu is not None:
+            os.sched_setaffinity(self.pid, {cpu})
+        print(count, file=self.process.stdin, flush=True)
+        return [ns / 1e9 for ns in self._reply()]
+
+    def finish(self) -> int:
+        """Returns how many launches were measured."""
+        errors = self.process.communicate()[1]
         if self.process.returncode != 0:
             raise BenchError(f"{self.name} failed: {errors.strip()[-600:]}")
         rows = self.build.json("stats", self.trace, "--report", "roofs")["roofs"]
@@ -63,22 +78,24 @@ class Recording:
         if self.options and measured == 0:
             warnings = self.build.json("info", self.trace)["warnings"]
             raise BenchError(f"{self.name} measured nothing: {warnings}")
-        steps = [ns / 1e9 for ns in json.loads(output)]
-        print(f"{self.name}: {sum(steps):.2f} s, {measured} launches measured", file=sys.stderr)
-        return steps, measured
+        return measured
 
 
 def run_loop(loop: str, recordings: dict[str, Recording], results: Results) -> None:
-    runs = {way: recording.finish() for way, recording in recordings.items()}
-    plain_s = sum(runs["traced"][0])
-    for way, (steps, measured) in runs.items():
-        results.add(f"{AFTER}: {loop}", way, 1e3 * statistics.median(steps[-LAST_STEPS:]))
-        if way != "traced":
-            results.add(f"{ADDED}: {loop}", way, sum(steps) - plain_s)
-            results.add(f"{PER_LAUNCH}: {loop}", way, 1e3 * (sum(steps) - plain_s) / measured)
+    traced = recordings.pop("traced")
+    plain_s = sum(traced.run_steps(STEPS))
+    for way, recording in recordings.items():
+        added_s = sum(recording.run_steps(STEPS)) - plain_s
+        if way == "loop":
+            for rival, cpu in take_turns([traced, recording], LATER_TURNS):
+                step_s = min(rival.run_steps(STEPS_A_TURN, cpu))
+                results.add(f"{AFTER}: {loop}", "traced" if rival is traced else way, 1e3 * step_s)
+        results.add(f"{ADDED}: {loop}", way, added_s)
+        results.add(f"{PER_LAUNCH}: {loop}", way, 1e3 * added_s / recording.finish())
+    traced.finish()
     results.ratio(f"{PER_LAUNCH}: {loop}", "kernel", "loop", (">=", 10))
     results.ratio(f"{ADDED}: {loop}", "ballast", "loop", ("<=", 1.2))
-    results.ratio(f"{AFTER}: {loop}", "loop", "traced", ("<=", 1.05))
+    results.ratio(f"{AFTER}: {loop}", "loop", "traced", ("<=", 1.05), turns=LATER_TURNS)
 
 
 def run(plan: Plan, results: Results) -> None:

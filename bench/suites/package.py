@@ -1,14 +1,18 @@
-"""The Python package, in the interpreter that runs the benchmarks. It needs no GPU."""
+"""What is measured through the Python package, in the interpreter that runs the benchmarks."""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
+from pathlib import Path
+from typing import Any
 
 from results import Results
 from suites import Plan
+from worker import output_of
 
+SAMPLES_WORKER = Path(__file__).resolve().parents[1] / "gpu" / "samples_worker.py"
+SAMPLED_STEP = "ms a training step, by turns in one process"
+SAMPLED_TURNS = 10
 MEASURE = "ns a Python scope"
 SCRIPT = """
 import json, timeit, warpscope
@@ -23,20 +27,33 @@ with warpscope.profile("scopes.wstrace"):
 """
 
 
+def answer_of(plan: Plan, *arguments: str | Path) -> Any:
+    """The JSON that Python prints, in a folder of its own and with the build's package."""
+    with tempfile.TemporaryDirectory(prefix="warpscope-bench-") as folder:
+        path = f"PYTHONPATH={plan.build.folder / 'python'}"
+        return json.loads(output_of("env", "-C", folder, path, sys.executable, "-B", *arguments))
+
+
+def can_record(plan: Plan, results: Results, workload: str) -> bool:
+    if (plan.build.folder / "python" / "warpscope" / "lib" / "libwarpscope.so").exists():
+        return True
+    results.skipped.append(f"{workload}: this build has no package that records")
+    return False
+
+
 def run(plan: Plan, results: Results) -> None:
-    package = plan.build.folder.absolute() / "python"
-    if not (package / "warpscope" / "lib" / "libwarpscope.so").exists():
-        results.skipped.append("python: this build has no package that records")
+    if not can_record(plan, results, "python"):
         return
     for _ in range(plan.repeats):
-        with tempfile.TemporaryDirectory(prefix="warpscope-bench-") as folder:
-            done = subprocess.run(
-                [sys.executable, "-B", "-c", SCRIPT],
-                cwd=folder,
-                env=os.environ | {"PYTHONPATH": str(package)},
-                capture_output=True,
-                check=True,
-            )
-        for state, ns in json.loads(done.stdout).items():
+        for state, ns in answer_of(plan, "-c", SCRIPT).items():
             results.add(MEASURE, state, ns)
     results.check(f"{MEASURE}: idle", float, [(MEASURE, "idle")], ("<", 300))
+
+
+def run_samples(plan: Plan, results: Results) -> None:
+    if not can_record(plan, results, "cpu"):
+        return
+    turns = 1 + SAMPLED_TURNS * plan.repeats
+    for cpu, means_ns in answer_of(plan, SAMPLES_WORKER, str(turns)).items():
+        results.add(SAMPLED_STEP, f"cpu {cpu}", *(ns / 1e6 for ns in means_ns))
+    results.ratio(SAMPLED_STEP, "cpu on", "cpu off", ("<", 1.01))
