@@ -61,7 +61,7 @@ class LoopObserver final : public CounterObserver {
       if (repeats_ > (launched_ == 0 ? 1 : 0)) ++wasted_tries_;
       leave_loop();
     }
-    if (lone_graph_ && *lone_graph_ != next.kernel && passed(lone_graph_due_)) leave_loop();
+    if (lone_graph_ && lone_graph_->kernel != next.kernel && passed(lone_graph_due_)) leave_loop();
     if (length_ == 0 && !lone_graph_ && !done_ && may_switch) choose_loop(next);
     interrupted_length_ = 0;
     // An offer that came behind an NCCL kernel stands for as long as its loop goes on.
@@ -74,7 +74,7 @@ class LoopObserver final : public CounterObserver {
         repeated_.push_back(length);
       }
     }
-    if (lone_graph_ == next.kernel) return repeat_lone_graph(launch, held);
+    if (lone_graph_ && lone_graph_->kernel == next.kernel) return repeat_lone_graph(launch, held);
     if (length_ != 0 && launched_++ == 0) passes_.begin_repeat();
     passes_.before(launch, held, measured_shapes_.contains(next.shape));
   }
@@ -236,7 +236,7 @@ class LoopObserver final : public CounterObserver {
     Kernel& kernel = kernels_.at(next.kernel);
     if (kernel.is_graph && kernel.wanted && !kernel.measured &&
         ++kernel.launches_outside_loops > kLaunchesOutsideLoops) {
-      lone_graph_ = next.kernel;
+      lone_graph_ = next;
       repeats_ = 0;
       earlier_repeats_ = kLaunchesOutsideLoops;
     }
@@ -276,11 +276,12 @@ class LoopObserver final : public CounterObserver {
   /// A loop in which nothing could be measured is not tried again either.
   void set_aside_loop(bool measured) {
     if (measured_shapes_.size() > kMostShapes) measured_shapes_.clear();
-    for (std::size_t i = 0; i < length_; ++i) {
-      kernels_[finder_.back(i).kernel].measured = true;
-      measured_shapes_.insert(finder_.back(i).shape);
-    }
-    if (lone_graph_) kernels_[*lone_graph_].measured = true;
+    const auto set_aside = [&](const LoopFinder::Launch& launch) {
+      kernels_[launch.kernel].measured = true;
+      measured_shapes_.insert(launch.shape);
+    };
+    for (std::size_t i = 0; i < length_; ++i) set_aside(finder_.back(i));
+    if (lone_graph_) set_aside(*lone_graph_);
     measured_loops_ += measured ? 1 : 0;
     rest_.start_over();
     if (measured && selector_.limit()) done_ = true;
@@ -384,7 +385,7 @@ class LoopObserver final : public CounterObserver {
   unsigned earlier_repeats_ = 0;
   bool follows_interruption_ = false;
   /// In place of a loop: the graph whose launches are the repeats.
-  std::optional<std::uint64_t> lone_graph_;
+  std::optional<LoopFinder::Launch> lone_graph_;
   Deadline lone_graph_due_;
 
   // For the notes.

@@ -121,6 +121,19 @@ class Loops(CounterCase):
         self.assertEqual(self.loop("capture { launch:a:1 } repeat:9 { graph launch:r#:1 }"), [])
         self.assertIn("ran 9 times, too few: these metrics need 10", self.warnings(self.trace))
 
+    def test_a_graph_is_measured_once_whatever_came_before_it(self):
+        short_loops = " ".join(f"repeat:5 {{ launch:{name}:9 }}" for name in "xyz")
+        for before, step in (
+            ("", "graph"),
+            (short_loops, "graph"),
+            (short_loops, "graph graph sync"),
+        ):
+            with self.subTest(before=before, step=step):
+                script = f"{before} capture {{ launch:a:1 launch:b:2 }} repeat:60 {{ {step} }}"
+                self.assertEqual(self.loop(script), [1, 2])
+                calls, timed = (self.counts(self.trace, key=key)["a"] for key in ("calls", "timed"))
+                self.assertEqual(calls - timed, 3)
+
     def test_filters_apply_within_the_loop(self):
         script = f"repeat:9 {{ launch:early:7 }} repeat:9 {{ {STEP} }} repeat:9 {{ launch:b:8 }}"
         self.assertEqual(self.loop(script, kernel="^b"), [2, 8])
