@@ -6,6 +6,7 @@ namespace warpscope::cupti {
 namespace {
 
 constexpr const char* kCounting = "count instructions";
+constexpr const char* kReading = "read the counts of instructions";
 
 /// Each of a pair means little without the other.
 struct MetricPair {
@@ -93,7 +94,7 @@ InstructionSession::Counts InstructionSession::collect() {
   const InContext current(cuda_.driver, context_);
   auto sizes = params_up_to(&CUpti_SassMetricsGetDataProperties_Params::numOfInstances);
   sizes.ctx = context_;
-  cuda_.cupti.check(cuda_.cupti.SassMetricsGetDataProperties(&sizes), kCounting);
+  cuda_.cupti.check(cuda_.cupti.SassMetricsGetDataProperties(&sizes), kReading);
   if (sizes.numOfPatchedInstructionRecords == 0) return {};
 
   // A row has been seen to hold one metric, but nothing promises that.
@@ -110,7 +111,7 @@ InstructionSession::Counts InstructionSession::collect() {
   flush.numOfPatchedInstructionRecords = rows.size();
   flush.numOfInstances = sizes.numOfInstances;
   flush.pMetricsData = rows.data();
-  cuda_.cupti.check(cuda_.cupti.SassMetricsFlushData(&flush), kCounting);
+  cuda_.cupti.check(cuda_.cupti.SassMetricsFlushData(&flush), kReading);
 
   Counts counts;
   for (const CUpti_SassMetrics_Data& row : rows) {

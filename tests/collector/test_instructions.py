@@ -55,7 +55,9 @@ class Counts(CountingCase):
             with self.subTest(call):
                 trace = self.count("launch launch", FAKE_FAIL=f"cuptiSassMetrics{call}")
                 self.assertEqual((self.counted(trace), self.counts(trace)), ({}, {"k": 2}))
-                self.assertIn("cannot count instructions", self.warnings(trace))
+                reads = call in ("GetDataProperties", "FlushData")
+                what = "read the counts of instructions" if reads else "count instructions"
+                self.assertIn(f"cannot {what}", self.warnings(trace))
 
     @unittest.skipUnless(NVDISASM, "nvdisasm is not installed")
     def test_sass_comes_from_the_trace_alone_with_jumps_within_their_function(self):
