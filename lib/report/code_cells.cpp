@@ -31,6 +31,7 @@ constexpr std::pair<std::string_view, std::string_view> kPlainWords[] = {
     {"sleeping", "sleeping"},
     {"tex_throttle", "texture queue full"},
     {"wait", "waiting for a result"},
+    {"warpgroup_arrive", "waiting for its warp group"},
 };
 
 std::string_view plain_words(std::string_view stall) {
