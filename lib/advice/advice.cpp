@@ -170,10 +170,17 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
     return finding.rule != "failed-call" && finding.rule != "cold-start" &&
            finding.worth_ns() >= whole_ns(facts.timeline.steady_idle_ns / 10);
   };
-  if (std::ranges::none_of(findings, explains_idle_time)) {
-    for (Fault& fault : mostly_idle(facts)) {
-      findings.push_back(to_candidate("host-bound", std::move(fault), facts, blame).finding);
-    }
+  if (std::ranges::any_of(findings, explains_idle_time)) return findings;
+  const auto add = [&](std::string_view rule, Fault fault) {
+    findings.push_back(to_candidate(rule, std::move(fault), facts, blame).finding);
+  };
+  const auto rare = rare_long_pauses(facts);
+  if (!rare) {
+    for (Fault& fault : mostly_idle(facts)) add("host-bound", std::move(fault));
+  } else if (rare->first == PauseKind::kInput) {
+    add("input-wait", input_fault(rare->second, facts));
+  } else {
+    add("host-bound", host_fault(rare->second, facts));
   }
   return findings;
 }
@@ -275,8 +282,9 @@ std::vector<std::string> notes(const Facts& facts, const std::string& unjudged) 
                                                 : "outside the chosen ranges or not recorded"));
   }
   if (!unjudged.empty()) result.push_back(unjudged);
-  if (facts.steady && facts.loop_is_dominant && analysis::is_excerpt(*facts.process)) {
-    result.push_back(fmt::format("The recorded part of the run has {} steps of {}.",
+  if (facts.steady && facts.loop_is_dominant &&
+      (facts.loop_begins_unseen || analysis::is_excerpt(*facts.process))) {
+    result.push_back(fmt::format("The recorded part of the run has {} steady steps of {}.",
                                  count_text(facts.steps), time_text(facts.step_ns)));
   } else if (facts.steady && facts.loop_is_dominant) {
     result.push_back(fmt::format(

@@ -178,6 +178,7 @@ class Gatherer : public RecordVisitor {
     facts.steps = static_cast<double>(loop.steady().size());
     facts.step_ns = loop.mean_ns();
     facts.loop_is_dominant = loop.dominant;
+    facts.loop_begins_unseen = loop.begins_unseen;
     // The first step is always warm-up, but often only because nothing marks its start.
     const bool cold = loop.warm_up > 1 || loop.steps[0].ns() > loop.mean_ns();
     if (loop.dominant)

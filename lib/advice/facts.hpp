@@ -185,6 +185,7 @@ struct Facts {
   double step_ns = 0;
   /// Whether they are most of the program. What came before `judged_from_ns` is then set apart.
   bool loop_is_dominant = false;
+  bool loop_begins_unseen = false;
   std::int64_t judged_from_ns = INT64_MIN;
   bool had_head_start = false;  ///< as in Loop
   Timeline timeline;

@@ -47,11 +47,20 @@ std::string states_text(const Pauses& pauses, const Symbols& symbols) {
   return join(parts, ", or ");
 }
 
-}  // namespace
+bool is_mostly_idle(const Facts& facts) {
+  const double idle_ns = facts.timeline.steady_idle_ns;
+  return facts.steady && facts.timeline_is_sound && idle_ns > judged_ns(facts) / 2 &&
+         matters(idle_ns, facts.timeline);
+}
 
-HostState Pauses::usual_state() const { return largest(by_state); }
+/// One long pause is a phase of the program, and no habit.
+bool are_a_costly_habit(const Pauses& pauses, const Facts& facts) {
+  const double recurring_ns = pauses.ns - pauses.longest_ns;
+  return pauses.count >= (facts.steady ? kFewestPausesInSteps : kFewestLoopRounds) &&
+         recurring_ns >= kSmallestShare * judged_ns(facts) && matters(recurring_ns, facts.timeline);
+}
 
-std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind) {
+std::map<std::pair<HostState, FrameId>, Pauses> grouped_pauses(const Facts& facts, PauseKind kind) {
   std::map<std::pair<HostState, FrameId>, Pauses> groups;
   for (const auto& [gap, totals] : facts.timeline.host_gaps) {
     if (!gap.is_pause) continue;
@@ -82,17 +91,31 @@ std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind) {
       pauses->fix.pause_shares[gap.next] = share;
     }
   }
+  return groups;
+}
+
+}  // namespace
+
+HostState Pauses::usual_state() const { return largest(by_state); }
+
+std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind) {
   std::vector<Pauses> costly;
-  for (auto& [key, pauses] : groups) {
-    // One long pause is a phase of the program, and no habit.
-    const double recurring_ns = pauses.ns - pauses.longest_ns;
-    if (pauses.count >= (facts.steady ? kFewestPausesInSteps : kFewestLoopRounds) &&
-        recurring_ns >= kSmallestShare * judged_ns(facts) &&
-        matters(recurring_ns, facts.timeline)) {
-      costly.push_back(std::move(pauses));
-    }
+  for (auto& [key, pauses] : grouped_pauses(facts, kind)) {
+    if (are_a_costly_habit(pauses, facts)) costly.push_back(std::move(pauses));
   }
   return costly;
+}
+
+std::optional<std::pair<PauseKind, Pauses>> rare_long_pauses(const Facts& facts) {
+  if (!is_mostly_idle(facts)) return std::nullopt;
+  for (const PauseKind kind : {PauseKind::kInput, PauseKind::kOtherHostWork}) {
+    for (auto& [key, pauses] : grouped_pauses(facts, kind)) {
+      if (pauses.ns > facts.timeline.steady_idle_ns / 2 && !are_a_costly_habit(pauses, facts)) {
+        return std::pair(kind, std::move(pauses));
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
@@ -105,6 +128,11 @@ Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
   evidence += report::few_samples_sentence(*facts.process, pauses.ns);
   const std::string helpers = report::helpers_sentence(pauses.helpers, *facts.selection);
   if (!helpers.empty()) evidence += " Meanwhile, " + helpers;
+  if (!are_a_costly_habit(pauses, facts)) {
+    evidence += fmt::format(
+        " One pause of {} is much of that, so record more steps to see whether it recurs.",
+        time_text(pauses.longest_ns));
+  }
   Subject about(std::move(subject), pauses.stacks);
   const StackId most = pauses.stacks.ns.empty() ? 0 : largest(pauses.stacks.ns);
   const auto unsampled = pauses.next_stacks.ns.find(most);
@@ -120,12 +148,9 @@ Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
 }
 
 Faults mostly_idle(const Facts& facts) {
+  if (!is_mostly_idle(facts)) return {};
   const Timeline& timeline = facts.timeline;
   const double idle_ns = timeline.steady_idle_ns;
-  if (!facts.steady || !facts.timeline_is_sound || idle_ns <= judged_ns(facts) / 2 ||
-      !matters(idle_ns, timeline)) {
-    return {};
-  }
   const analysis::IdleCause cause = largest(timeline.steady_idle_by_cause);
   const double ns = timeline.steady_idle_by_cause.at(cause);
   StackTimes stacks = timeline.steady_idle_stacks;

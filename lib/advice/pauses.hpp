@@ -1,6 +1,7 @@
 // The GPU's idle time in the program's own code, as the rules about the host see it.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "advice/rules.hpp"
@@ -28,6 +29,14 @@ enum class PauseKind : std::uint8_t { kInput, kOtherHostWork };
 
 /// Those that recur, and take enough of the time to be a fault.
 std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind);
+
+/// The kind of the pauses that are most of the GPU's idle time, though they are too few to be a
+/// habit. Empty unless the GPU is idle for most of a step.
+std::optional<std::pair<PauseKind, Pauses>> rare_long_pauses(const Facts& facts);
+
+/// What `input-wait` and `host-bound` say of them.
+Fault input_fault(const Pauses& pauses, const Facts& facts);
+Fault host_fault(const Pauses& pauses, const Facts& facts);
 
 /// A fault with the evidence that both rules give.
 Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,

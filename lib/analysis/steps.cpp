@@ -318,6 +318,16 @@ double share_before(const std::deque<Launch>& launches, std::int64_t time_ns) {
   return before_ns / std::max(all_ns, 1.0);
 }
 
+bool is_mostly_unrecorded(const Selection& selection, const Process& process,
+                          std::int64_t until_ns) {
+  double unrecorded_ns = 0;
+  for (const Span& span : selection.unrecorded().of(process)) {
+    if (span.start_ns < until_ns)
+      unrecorded_ns += std::min(span.end_ns(), until_ns) - span.start_ns;
+  }
+  return 2 * unrecorded_ns > static_cast<double>(until_ns) - process.header.start_ns;
+}
+
 Loop search_for_steps(const Selection& selection, const Process& process) {
   const LaunchReader reader(selection.of_all_work(), process);
   const std::vector<LoopEvent> events = events_of(reader.launches, selection.symbols());
@@ -340,6 +350,7 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   Loop loop{&process, steps_between(from_first(), starts)};
   loop.truncated = reader.truncated;
   if (loop.steps.empty()) return loop;
+  loop.begins_unseen = is_mostly_unrecorded(selection, process, loop.steps.front().start_ns);
   find_warm_up(loop);
   if (loop.steady().empty()) return loop;
   const auto count = static_cast<double>(loop.steady().size());

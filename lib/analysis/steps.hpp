@@ -43,6 +43,8 @@ struct Loop {
   /// Whether the last of those were much quicker than steady ones, for the same GPU work. That is
   /// how batches look that workers had prepared during start-up.
   bool had_head_start = false;
+  /// Whether most of the process's time before the first step was not recorded.
+  bool begins_unseen = false;
   /// Whether the process launched more than could be looked at. Later steps are missing then.
   bool truncated = false;
   /// Whether the steady steps are most of what the process did with the GPU.

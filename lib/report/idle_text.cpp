@@ -137,9 +137,10 @@ std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {
                          return (process.kinds & kKernels) != 0;
                        }) > 1;
   const std::int64_t start_up_ns = loop.steps.front().start_ns;
-  std::string start =
-      fmt::format(", after {} of start-up and {} of warm-up",
-                  format_duration(static_cast<double>(start_up_ns)), counted(loop.warm_up, "step"));
+  std::string start = fmt::format(
+      ", after {} {} and {} of warm-up", format_duration(static_cast<double>(start_up_ns)),
+      loop.begins_unseen ? "that were mostly not recorded" : "of start-up",
+      counted(loop.warm_up, "step"));
   const Span steady = loop.steady_span();
   if (steady.start_ns - start_up_ns > steady.duration_ns / 2) {
     start += " that took " + format_duration(static_cast<double>(steady.start_ns - start_up_ns));

@@ -316,6 +316,24 @@ TEST_CASE("a mostly idle GPU gets a finding even if no gap is large") {
   CHECK_THAT(advised.top().evidence, HasText("no one large cause"));
 }
 
+TEST_CASE("one long pause in a few steps is named, with the doubt that it recurs") {
+  const bool loads = GENERATE(true, false);
+  Machine machine;
+  for (int step = 0; step < 5; ++step) {
+    if (step == 3) {
+      machine.at(23).spend(400 * kMs,
+                           loads ? ThreadState::kWaitingForProcess : ThreadState::kRunning);
+    }
+    machine.at(27).launch("conv", 20 * kMs);
+    machine.at(31).synchronize();
+  }
+  const Advised advised(machine.trace);
+  REQUIRE(advised.rules == Rules{loads ? "input-wait" : "host-bound"});
+  CHECK(advised.top().line.value().number == 23);
+  CHECK_THAT(advised.top().evidence, HasText(loads ? "waiting for workers" : "computing") &&
+                                         HasText("One pause of 400.0 ms"));
+}
+
 TEST_CASE("eager work before a loop of graphs is start-up, and graphs are not suggested twice") {
   const bool in_each_step = GENERATE(false, true);
   Machine machine;

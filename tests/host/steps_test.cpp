@@ -261,6 +261,21 @@ TEST_CASE("a whole slow first request is warm-up, and the summary says how long 
   CHECK_THAT(summary.str(), HasText("64 steps of warm-up that took 5.0"));
 }
 
+TEST_CASE("the time before chosen steps is not called start-up") {
+  const bool paused = GENERATE(false, true);
+  Machine machine;
+  machine.spend(3000 * kMs);
+  if (paused) machine.trace.chunk.batch.pauses.push_back({{0, machine.host_ns}});
+  for (int step = 0; step < 5; ++step) {
+    model(machine, 2);
+    machine.synchronize();
+  }
+  std::ostringstream summary;
+  report::print_summary(Found(machine).trace, summary);
+  CHECK_THAT(summary.str(),
+             HasText(paused ? "3.00 s that were mostly not recorded" : "3.00 s of start-up"));
+}
+
 TEST_CASE("values that are read one by one are part of a step, and no steps of their own") {
   Machine machine;
   for (int step = 0; step < 10; ++step) {

@@ -40,18 +40,21 @@ const char* host_remedy(analysis::HostState state) {
   }
 }
 
+Fault host_fault(const Pauses& pauses, const Facts& facts) {
+  const analysis::HostState state = pauses.usual_state();
+  std::string remedy = host_remedy(state);
+  if (state == analysis::HostState::kWaitingForLock && facts.process->header.rank) {
+    remedy +=
+        " In a job, this may be a collective that runs on the host, as gloo's do. NCCL runs them "
+        "on the GPU.";
+  }
+  return pause_fault(pauses, facts, fmt::format("the host is {}", words_for(state)), remedy);
+}
+
 Faults host_bound(const Facts& facts) {
   Faults faults;
   for (const Pauses& pauses : costly_pauses(facts, PauseKind::kOtherHostWork)) {
-    const analysis::HostState state = pauses.usual_state();
-    std::string remedy = host_remedy(state);
-    if (state == analysis::HostState::kWaitingForLock && facts.process->header.rank) {
-      remedy +=
-          " In a job, this may be a collective that runs on the host, as gloo's do. NCCL runs them "
-          "on the GPU.";
-    }
-    faults.push_back(
-        pause_fault(pauses, facts, fmt::format("the host is {}", words_for(state)), remedy));
+    faults.push_back(host_fault(pauses, facts));
   }
   return faults;
 }

@@ -54,15 +54,20 @@ void blame_the_fetch(Fault& fault, const Facts& facts) {
 
 }  // namespace
 
+Fault input_fault(const Pauses& pauses, const Facts& facts) {
+  const HostState state = pauses.usual_state();
+  Fault fault =
+      pause_fault(pauses, facts,
+                  state == HostState::kComputing ? "loading data" : std::string(words_for(state)),
+                  remedy(pauses));
+  if (pauses.in_data_loader) blame_the_fetch(fault, facts);
+  return fault;
+}
+
 Faults input_wait(const Facts& facts) {
   Faults faults;
   for (const Pauses& pauses : costly_pauses(facts, PauseKind::kInput)) {
-    const HostState state = pauses.usual_state();
-    faults.push_back(
-        pause_fault(pauses, facts,
-                    state == HostState::kComputing ? "loading data" : std::string(words_for(state)),
-                    remedy(pauses)));
-    if (pauses.in_data_loader) blame_the_fetch(faults.back(), facts);
+    faults.push_back(input_fault(pauses, facts));
   }
   return faults;
 }
