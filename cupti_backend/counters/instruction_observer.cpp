@@ -120,12 +120,19 @@ class InstructionObserver final : public CounterObserver {
 
   void end_batch(GpuState& gpu) {
     if (!gpu.session) return;
+    auto uncounted = gpu.launches;
     for (const auto& [address, counts] : gpu.session->collect()) {
+      uncounted.erase(address.function);
       KeptCode::Instruction instruction = code_.find(address).first;
       for (const auto& [count, value] : counts) instruction.record.*count += value;
       instruction.record.launches = gpu.launches[address.function].second;
       code_.deliver(gpu.device, address, std::move(instruction));
       has_counts_ = true;
+    }
+    if (!uncounted.empty()) {
+      output_.note({"instructions-missing",
+                    "CUPTI gave no counts of instructions for some launches, such as one of " +
+                        bare_kernel_name(uncounted.begin()->first)});
     }
     gpu.close();
   }

@@ -1,6 +1,9 @@
 #include "cupti_backend/counters/instruction_session.hpp"
 
 #include <array>
+#include <set>
+
+#include "guest/mutex.hpp"
 
 namespace warpscope::cupti {
 namespace {
@@ -27,23 +30,27 @@ constexpr MetricPair kPairs[] = {
         &InstructionRecord::ideal_wavefronts}}}},
 };
 
+struct Configured {
+  Mutex mutex;
+  std::set<std::uint32_t> devices;
+};
+
 }  // namespace
 
 InstructionSession::InstructionSession(Cuda& cuda, CUcontext context, std::uint32_t device)
     : cuda_(cuda), context_(context), device_(device) {
   const InContext current(cuda_.driver, context_);
+  find_metrics();
   configure();
   auto params = params_up_to(&CUpti_SassMetricsEnable_Params::enableLazyPatching);
   params.ctx = context_;
   // Otherwise code that is already loaded gives no counts.
   params.enableLazyPatching = 1;
-  const CUptiResult result = cuda_.cupti.SassMetricsEnable(&params);
-  if (result != CUPTI_SUCCESS) unconfigure();
-  cuda_.cupti.check(result, kCounting);
+  cuda_.cupti.check(cuda_.cupti.SassMetricsEnable(&params), kCounting);
   cuda_.control.renew_exit_handler();
 }
 
-void InstructionSession::configure() {
+void InstructionSession::find_metrics() {
   const std::string chip = cuda_.chip(device_);
   for (const auto& [subject, metrics] : kPairs) {
     std::map<std::uint64_t, Count> found;
@@ -63,6 +70,13 @@ void InstructionSession::configure() {
                                                           std::string(subject) + " on " + chip});
     }
   }
+}
+
+/// Once for each GPU, and never undone: CUPTI refuses a second configuration even after that.
+void InstructionSession::configure() const {
+  static auto& configured = *new Configured;
+  const std::lock_guard lock(configured.mutex);
+  if (configured.devices.contains(device_)) return;
   std::vector<CUpti_SassMetrics_Config> configs;
   configs.reserve(counts_.size());
   for (const auto& [id, count] : counts_) {
@@ -73,12 +87,7 @@ void InstructionSession::configure() {
   params.pConfigs = configs.data();
   params.deviceIndex = device_;
   cuda_.cupti.check(cuda_.cupti.SassMetricsSetConfig(&params), kCounting);
-}
-
-void InstructionSession::unconfigure() const {
-  auto params = params_up_to(&CUpti_SassMetricsUnsetConfig_Params::deviceIndex);
-  params.deviceIndex = device_;
-  cuda_.cupti.SassMetricsUnsetConfig(&params);
+  configured.devices.insert(device_);
 }
 
 InstructionSession::~InstructionSession() {
@@ -86,7 +95,6 @@ InstructionSession::~InstructionSession() {
   auto params = params_up_to(&CUpti_SassMetricsDisable_Params::numOfDroppedRecords);
   params.ctx = context_;
   cuda_.cupti.SassMetricsDisable(&params);
-  unconfigure();
 }
 
 InstructionSession::Counts InstructionSession::collect() {

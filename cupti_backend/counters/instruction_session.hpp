@@ -23,8 +23,8 @@ class InstructionSession {
   Counts collect();
 
  private:
-  void configure();
-  void unconfigure() const;
+  void find_metrics();
+  void configure() const;
 
   Cuda& cuda_;
   CUcontext context_;

@@ -26,6 +26,6 @@
   X(PCSamplingEnable) X(PCSamplingDisable) X(PCSamplingGetNumStallReasons) \
   X(PCSamplingGetStallReasons) X(PCSamplingSetConfigurationAttribute) X(PCSamplingGetData) \
   X(PCSamplingStart) X(PCSamplingStop) X(GetCubinCrc) X(GetSassToSourceCorrelation) \
-  X(SassMetricsGetProperties) X(SassMetricsSetConfig) X(SassMetricsUnsetConfig) \
+  X(SassMetricsGetProperties) X(SassMetricsSetConfig) \
   X(SassMetricsEnable) X(SassMetricsDisable) X(SassMetricsGetDataProperties) X(SassMetricsFlushData)
 // clang-format on

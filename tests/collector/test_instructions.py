@@ -50,6 +50,12 @@ class Counts(CountingCase):
         self.assertEqual(self.counted(trace)[42], [8, 32, None, None, None, None])
         self.assertIn("cannot count each instruction's sectors", self.warnings(trace))
 
+    def test_a_kernel_that_gives_no_counts_is_named(self):
+        trace = self.count("launch:k:1 launch:unpatched")
+        self.assertEqual(self.counted(trace), expected(1))
+        self.assertRegex(self.warnings(trace), "no counts of instructions .* one of unpatched")
+        self.assertEqual(self.warnings(self.count("launch:k:1 launch:other")), "")
+
     def test_a_failure_costs_only_the_counts(self):
         for call in "GetProperties", "SetConfig", "Enable", "FlushData":
             with self.subTest(call):

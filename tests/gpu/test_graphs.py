@@ -70,9 +70,12 @@ class Graphs(GpuCase):
                 self.assertLessEqual(nodes, {row["kernel"] for row in rows})
 
     def test_instructions_are_counted_in_a_graph(self):
-        trace = self.record("--instructions", GRAPHS, "every-kind")
-        rows = [r for r in self.report(trace, "instructions") if "mix_large" in r["kernel"]]
-        # 12 launches of 2 blocks. Each warp loads 4 sectors and stores 4.
-        warps = 12 * 2 * WARPS_PER_BLOCK
-        self.assertEqual(rows[0]["executed"], warps)
-        self.assertEqual(sum(row["sectors"] for row in rows), 8 * warps)
+        # With the filter, counting is switched off and on again between any two launches.
+        for chosen in "", "--kernel mix_large":
+            with self.subTest(chosen):
+                trace = self.record("--instructions", *chosen.split(), GRAPHS, "every-kind")
+                rows = [r for r in self.report(trace, "instructions") if "mix_large" in r["kernel"]]
+                # 12 launches of 2 blocks. Each warp loads 4 sectors and stores 4.
+                warps = 12 * 2 * WARPS_PER_BLOCK
+                self.assertEqual((rows[0]["executed"], rows[0]["counted_launches"]), (warps, 12))
+                self.assertEqual(sum(row["sectors"] for row in rows), 8 * warps)

@@ -32,3 +32,13 @@ class Package(GpuCase):
         warm, cold = self.found("flush")
         self.assertLess(warm, 0.2 * (4 << 20))
         self.assertAlmostEqual(cold / (4 << 20), 1, delta=0.1)
+
+    def test_one_process_counts_instructions_twice_and_takes_counters_and_samples_too(self):
+        self.assertEqual(self.found("sources"), [1 + 3 * 2 + 200])
+        first, counters, again, samples = (self.folder / f"{n}.wstrace" for n in range(4))
+        for trace in first, again:
+            rows = self.report(trace, "instructions")
+            # Two launches, each of which reads and writes 4 MiB in sectors of 32 bytes.
+            self.assertEqual(sum(row["sectors"] for row in rows), 2 * 2 * (4 << 20) // 32)
+        self.assertEqual([row["measured"] for row in self.report(counters, "roofs")], [2])
+        self.assertGreater(self.info(samples)["counts"]["source_samples"], 0)

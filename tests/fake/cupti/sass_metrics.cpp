@@ -1,5 +1,6 @@
 // Counts for each instruction. For each of a kernel's blocks, 8 warps run a load at 0x40 that takes
 // eight times its ideal sectors, and half of their threads one at 0x50 with a two-way conflict.
+// A kernel named `unpatched` gives no counts.
 //   FAKE_LACKS_IDEALS=1, as an older GPU does
 #include <algorithm>
 #include <cstring>
@@ -27,6 +28,7 @@ constexpr Metric kMetrics[] = {{"smsp__sass_inst_executed", {1, 1}},
 struct Patcher {
   std::mutex mutex;
   std::vector<std::uint64_t> metrics;
+  bool was_unset = false;
   bool enabled = false;
   std::map<const char*, std::uint64_t> warps;
 };
@@ -44,7 +46,8 @@ CUptiResult with_patcher(const char* function, Change change) {
 void count_instructions(const Work& work) {
   const std::lock_guard lock(the<Patcher>().mutex);
   // A graph's nodes keep the code that they were made with.
-  if (the<Patcher>().enabled && work.kind == Work::Kind::kKernel && work.graph == 0) {
+  if (the<Patcher>().enabled && work.kind == Work::Kind::kKernel && work.graph == 0 &&
+      std::string_view(work.name) != "unpatched") {
     the<Patcher>().warps[work.name] += 8 * std::uint64_t{work.blocks};
   }
 }
@@ -65,6 +68,7 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 }
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* params) {
+  if (fake::the<Patcher>().was_unset) return CUPTI_ERROR_OUT_OF_MEMORY;
   return with_patcher(__func__, [&](Patcher& patcher) {
     if (!patcher.metrics.empty()) return false;
     for (const auto& config : std::span(params->pConfigs, params->numOfMetricConfig)) {
@@ -75,8 +79,10 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params* params)
 }
 
 CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params*) {
-  return with_patcher(__func__,
-                      [](Patcher& patcher) { return !std::exchange(patcher.metrics, {}).empty(); });
+  return with_patcher(__func__, [](Patcher& patcher) {
+    patcher.was_unset = true;
+    return !std::exchange(patcher.metrics, {}).empty();
+  });
 }
 
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params*) {

@@ -60,4 +60,16 @@ def flush():
     ]
 
 
-print(json.dumps({"steps": steps, "matmul": matmul, "flush": flush}[sys.argv[1]]()))
+def sources():
+    data = torch.zeros(1 << 20, device="cuda").add_(1)
+    ways = [{"instructions": True}, {"set": "quick"}, {"instructions": True}, {"source": True}]
+    for number, options in enumerate(ways):
+        with warpscope.profile(f"{number}.wstrace", **options):
+            for _ in range(200 if "source" in options else 2):
+                data.add_(1)
+            torch.cuda.synchronize()
+    return data.unique().tolist()
+
+
+WAYS = {"steps": steps, "matmul": matmul, "flush": flush, "sources": sources}
+print(json.dumps(WAYS[sys.argv[1]]()))
