@@ -59,13 +59,14 @@ class PendingFinder : public RecordVisitor {
   }
 
   void on_kernel(const Process&, const KernelRecord& kernel) override {
-    if (!had_not_finished(kernel)) return;
+    if (!had_not_finished(kernel)) return note_end(kernel);
     const bool reported = symbols().shape(kernel.shape).grid_x != 0 || kernel.graph != 0;
     hold({kernel, Kind::kKernel, symbols().kernel_name(kernel.shape), reported});
   }
 
   void on_copy(const Process&, const CopyRecord& copy) override {
-    if (had_not_finished(copy)) hold({copy, Kind::kCopy, name_of(copy.kind), true});
+    if (!had_not_finished(copy)) return note_end(copy);
+    hold({copy, Kind::kCopy, name_of(copy.kind), true});
   }
 
   void on_range(const Process&, const RangeRecord& range) override {
@@ -140,6 +141,12 @@ class PendingFinder : public RecordVisitor {
     return (work.flags & GpuWork::kUntimed) == 0 && snapshot_ns_ && work.end_ns() > moment_ns_;
   }
 
+  void note_end(const GpuWork& work) {
+    if ((work.flags & GpuWork::kUntimed) != 0 || work.end_ns() > moment_ns_) return;
+    std::int64_t& end_ns = stream_ends_ns_[{work.context, work.stream}];
+    end_ns = std::max(end_ns, work.end_ns());
+  }
+
   void hold(const Work& work) {
     work_.push_back(work);
     launches_.try_emplace(work.record.correlation);
@@ -189,6 +196,9 @@ class PendingFinder : public RecordVisitor {
                                      : State::kQueued,
                            name, record);
       if (call && !(has_times && runs)) added.start_ns = call->start_ns;
+      if (reported && runs && !has_times) {
+        added.start_ns = std::max(added.start_ns, stream_ends_ns_[{record.context, record.stream}]);
+      }
       if (call) added.thread = call->thread;
       if (reported) added.stream = record.stream;
       added.ended_later = has_times;
@@ -207,6 +217,8 @@ class PendingFinder : public RecordVisitor {
   std::vector<Work> work_;
   /// The call of each piece of that work, by correlation, if the trace has it.
   std::unordered_map<std::uint64_t, std::optional<CallRecord>> launches_;
+  /// When the last finished work of each context's stream ended.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::int64_t> stream_ends_ns_;
   std::vector<std::uint64_t> reported_;
   std::set<std::uint32_t> threads_in_calls_;
   /// When each thread's latest call ended, if that was after its latest sample.

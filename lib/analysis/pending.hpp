@@ -28,7 +28,7 @@ struct Pending {
   State state = State::kRunning;
   /// It points into the trace's symbols. For a thread, what it was doing, in words.
   std::string_view name;
-  /// Of GPU work, its launch, unless it is known to have started.
+  /// Of queued work, its launch. Of running work, the earliest that it can have started.
   std::int64_t start_ns = 0;
   std::int64_t moment_ns = 0;  ///< of the snapshot, or the recording's end
   bool ended_later = false;    ///< of GPU work: whether its times are known

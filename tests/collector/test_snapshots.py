@@ -89,6 +89,16 @@ class Snapshots(LiveCase):
             self.assertRegex(self.ran.stdout, r"Not finished(.|\n)*running +stuck")
             time.sleep(pause)
 
+    def test_a_deep_queue_is_no_hang(self):
+        script = "repeat:1200 { launch:layer:1:50e6 } touch:ready sync"
+        program = self.left_on(script, keep="10m", drain_timeout="10ms")
+        time.sleep(2)
+        trace = self.take("snapshot", program)
+        ages = {row["state"]: row["age_ns"] for row in self.report(trace, "pending")}
+        self.assertGreater(ages["in call"], 1.5e9)
+        self.assertLessEqual(ages["running"], 50e6)
+        self.assertNotIn("stall", [row["rule"] for row in self.json("advise", trace)["findings"]])
+
     def test_the_kernel_is_named_even_if_cupti_is_stuck_too(self):
         program = self.left_on(HANG, keep="1m", FAKE_FLUSH_BLOCKS=1)
         self.assertIn(

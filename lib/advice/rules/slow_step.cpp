@@ -79,7 +79,7 @@ std::string describe(const Part& part, const Facts& facts) {
                        place);
   }
   if (part.extra_untimed > 0) {
-    return fmt::format("{}{} was running at an earlier snapshot, and so has no time",
+    return fmt::format("{}{} had not finished at an earlier snapshot, and so has no time",
                        report::short_name(part.what, kNameWidth), place);
   }
   const std::string more =

@@ -45,6 +45,12 @@ Faults stall(const Facts& facts) {
            !one.ended_later && analysis::is_hang(one.moment_ns - one.start_ns, facts.step_ns);
   });
   if (stuck == pending.end()) return {};
+  // No work is stuck, so a long wait beside work that has just started is for a deep queue.
+  const bool gpu_advances = std::ranges::any_of(pending, [](const Pending& one) {
+    return one.state == Pending::State::kRunning &&
+           one.moment_ns - one.start_ns < analysis::kShortestHangNs;
+  });
+  if (stuck->state == Pending::State::kInCall && gpu_advances) return {};
   const auto age_ns = static_cast<double>(stuck->moment_ns - stuck->start_ns);
   const bool is_thread = stuck->kind == Pending::Kind::kThread;
   Subject subject(is_thread ? fmt::format("the host is {}", stuck->name)

@@ -169,7 +169,7 @@ void GpuRecords::release_finished() {
     output_.batch().pauses.push_back(
         {{since_ns, std::max<std::int64_t>(item.over_by_ns - since_ns, 0)}});
     output_.note({"untimed-by-snapshot",
-                  "work that was still running at an earlier snapshot is counted but not timed",
+                  "work that had not finished at an earlier snapshot is counted but not timed",
                   false});
   }
 }
