@@ -52,6 +52,10 @@ std::string operator_of_function(std::string_view mangled) {
   return "aten::" + std::string(without_overload(take_identifier(mangled)));
 }
 
+bool is_autograds_engine(std::string_view mangled) {
+  return mangled.starts_with("_ZN5torch8autograd6Engine17evaluate_function");
+}
+
 std::string backward_node_of_function(std::string_view mangled) {
   if (!take_prefix(mangled, "_ZN5torch8autograd")) return "";
   take_prefix(mangled, "9generated");

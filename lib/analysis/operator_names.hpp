@@ -9,6 +9,9 @@ namespace warpscope::analysis {
 /// "aten::add_" for the mangled name of at::_ops::add__Tensor::call. Empty for any other function.
 std::string operator_of_function(std::string_view mangled);
 
+/// Whether it is the function of autograd's engine that runs a node, and then adds up its
+/// gradients.
+bool is_autograds_engine(std::string_view mangled);
 /// "MulBackward0" for the mangled name of the function that runs that node of autograd's graph.
 /// Empty for any other function.
 std::string backward_node_of_function(std::string_view mangled);

@@ -18,6 +18,7 @@ WorkOperator WorkOperators::within(WorkOperator outer, const Named& inner, Sourc
   // A node is the operator of whatever it launches itself, as a custom Function does with Triton.
   if (!inner.backward_node.empty())
     return {source, inner.backward_node, inner.backward_node, place};
+  if (inner.is_engine) outer.backward_node = "autograd's engine";
   if (inner.text.empty()) return outer;
   if (source == outer.source && absorbs_inner_operators(OperatorText(outer.text).name))
     return outer;
@@ -31,7 +32,8 @@ const WorkOperators::Named& WorkOperators::of_frame(FrameId id) {
   const std::string& function = symbols_.name(frame.function);
   if (frame.kind == FrameKind::kNative) {
     return known.emplace(Named{*texts_.insert(operator_of_function(function)).first,
-                               *texts_.insert(backward_node_of_function(function)).first});
+                               *texts_.insert(backward_node_of_function(function)).first,
+                               is_autograds_engine(function)});
   }
   if (frame.kind != FrameKind::kOperator) return known.emplace();
   const std::string_view name = OperatorText(function).name;

@@ -34,10 +34,11 @@ class WorkOperators {
   const WorkOperator& of_stack(StackId stack);
 
  private:
-  /// What one frame or range says. At most one of the two is not empty.
+  /// What one frame or range says, which is at most one of these.
   struct Named {
     std::string_view text;
     std::string_view backward_node;
+    bool is_engine = false;
   };
 
   const WorkOperator& of_path(PathId path);

@@ -25,6 +25,14 @@ class Programs(Case):
         lines = (self.folder / "a.folded").read_text().splitlines()
         self.assertEqual(len({line.rsplit(" ", 1)[0].rsplit(";")[-1] for line in lines}), count)
 
+    def test_adding_up_gradients_is_part_of_the_backward_pass(self):
+        trace = TRACES / "slow-loader.wstrace"
+        of_backward = self.by_name(trace, "operators", "--file", "train.py:29$")["aten::add_"]
+        self.assertEqual(
+            self.by_name(trace, "operators")["aten::add_"]["backward_ns"], of_backward["gpu_ns"]
+        )
+        self.assertGreater(of_backward["gpu_ns"], 0)
+
     def test_decoding_in_a_graph_draws_nothing_and_its_operators_are_those_of_the_capture(self):
         self.assertEqual(self.findings("graph-decode"), [])
         trace = TRACES / "graph-decode.wstrace"
