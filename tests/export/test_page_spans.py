@@ -8,6 +8,7 @@ from export.browser import SHIFT
 from export.page_case import STEPS, TRANSPOSE, TWO_RANKS, PageCase, markdown_tables
 from export.samples import US
 from support.fakes import FakeCase
+from support.harness import FIXTURES
 
 TOTALS = ["kernels", "transfers", "api", "gaps"]
 RANGES = ["ranges", "range-kernels"]
@@ -30,6 +31,13 @@ class Spans(PageCase):
         self.assertEqual(self.tiles()["GPU busy"], f"{100 * typical['busy_ns'] / ns:.1f}%")
         tables = self.check_against_stats(TOTALS + RANGES)
         self.assertEqual(sum(int(row["Calls"]) for row in tables["kernels"]), typical["kernels"])
+
+    def test_the_typical_step_is_none_that_measuring_held_up(self):
+        trace = FIXTURES / "programs" / "sgemm-lines.wstrace"
+        self.open(trace)
+        start, end = map(int, self.setting("span").split("-"))
+        lengths = {step["start_ns"]: step["duration_ns"] for step in self.report(trace, "steps")}
+        self.assertEqual(end - start, lengths[start])
 
     def test_a_click_on_the_strip_picks_a_step_and_keys_lead_to_its_neighbours(self):
         self.open(STEPS)

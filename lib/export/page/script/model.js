@@ -182,7 +182,7 @@ function readConditions(columns, count) {
 }
 
 /**
- * The typical step is the steady one of median length.
+ * The typical step is the steady one of median length, among those that are nearly all recorded.
  * @param {ColumnReader} columns
  * @param {LoopData} loop
  * @returns {Loop}
@@ -190,8 +190,10 @@ function readConditions(columns, count) {
 function readLoop(columns, loop) {
   const { starts, ends } = columns.spans(loop.count);
   const times = columns.plain(loop.count).map((leftOut, i) => ends[i] - starts[i] - leftOut);
-  const steady = times.slice(loop.warmUp).sort();
-  const typical = times.indexOf(steady[(steady.length - 1) >> 1], loop.warmUp);
+  const steady = [...times.keys()].slice(loop.warmUp);
+  const whole = steady.filter((i) => ends[i] - starts[i] < 1.1 * times[i]);
+  const byTime = (whole.length ? whole : steady).sort((a, b) => times[a] - times[b]);
+  const typical = byTime[(byTime.length - 1) >> 1] ?? -1;
   return { ...loop, starts, ends, times, typical };
 }
 
