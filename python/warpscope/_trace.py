@@ -187,6 +187,8 @@ def diff(
     fail_over: float | str | None = None,
     gate: str | None = None,
     confidence: float | str | None = None,
+    old_kernel: Option = None,
+    new_kernel: Option = None,
     **filters: Option,
 ) -> Diff:
     """Compares two traces, or two folders of repeats, allowing for noise.
@@ -195,9 +197,12 @@ def diff(
         fail_over: The slowdown in percent above which `Diff.passed` is false, such as 5 or "5%".
         gate: What `fail_over` looks at: "all" times, or the "step" alone.
         confidence: In percent, that all the intervals hold at once; 99 by default.
+        old_kernel: With `new_kernel`, the patterns of two kernels to compare section by section.
+            Both sides may be the same trace.
     """
     options = checked_filters(filters)
     options |= spelled({"fail_over": fail_over, "gate": gate, "confidence": confidence})
+    options |= spelled({"old_kernel": old_kernel, "new_kernel": new_kernel})
     paths = [_one_path(old), _one_path(new)]
     found = json.loads(_command.run("diff", options | {"format": "json"}, paths))
     warn(found["warnings"])

@@ -184,6 +184,19 @@ class Answers(ScriptCase):
         self.assertEqual(rows, self.json("diff", KNOWN, KNOWN, "--confidence", "90")["rows"])
         self.assertIsNone(gate)
 
+    def test_diff_compares_two_kernels_of_one_trace(self):
+        trace = FIXTURES / "programs" / "sgemm-lines.wstrace"
+        (rows,) = self.said(
+            """
+            import dataclasses
+            found = warpscope.diff(sys.argv[1], sys.argv[1], old_kernel="naive", new_kernel="<1>")
+            say([dataclasses.asdict(row) for row in found.rows])
+            """,
+            trace,
+        )
+        by_command = self.json("diff", trace, "--old-kernel", "naive", "--new-kernel", "<1>")
+        self.assertEqual((rows, rows[0]["verdict"]), (by_command["rows"], "faster"))
+
     def test_exports_go_by_the_ending_and_replace_a_file_only_by_force(self):
         refused, page = self.said(
             """
