@@ -98,11 +98,24 @@ struct Mean {
   }
 };
 
+constexpr const char* kDuration = "gpu__time_duration.sum";
+
 struct MeasuredTally {
   const Process* process = nullptr;
   MeasurementRecord mean;  ///< with no counters yet
   std::uint64_t measured = 0;
   std::map<NameId, Mean> counters;
+  MetricSummary ns;
+
+  std::optional<double> spread() const {
+    constexpr double kSmallestFactor = 2, kSmallestDifferenceNs = 5e3;
+    const double shortest = ns.min.value_or(0), longest = ns.max.value_or(0);
+    if (shortest <= 0 ||
+        longest < std::max(kSmallestFactor * shortest, shortest + kSmallestDifferenceNs)) {
+      return std::nullopt;
+    }
+    return longest / shortest;
+  }
 };
 
 struct LaunchTally {
@@ -143,6 +156,7 @@ std::vector<MeasuredShape> measured_shapes(const Selection& selection) {
       }
       for (const CounterValue& counter : record.counters) {
         tally.counters[counter.name].add(counter.value);
+        if (selection.symbols().name(counter.name) == kDuration) tally.ns.add(counter.value);
       }
     }
   });
@@ -178,8 +192,9 @@ std::vector<MeasuredShape> measured_shapes(const Selection& selection) {
                                           tally.measured,
                                           mean_ns,
                                           std::nullopt,
-                                          {*tally.process, selection.symbols(), tally.mean}});
-    if (!mean_ns) shape.mean_ns = shape.counters.value("gpu__time_duration.sum");
+                                          {*tally.process, selection.symbols(), tally.mean},
+                                          tally.spread()});
+    if (!mean_ns) shape.mean_ns = shape.counters.value(kDuration);
     whole_ns += shape.mean_ns.value_or(0) * static_cast<double>(shape.launches);
   }
   for (MeasuredShape& shape : shapes) {

@@ -56,6 +56,9 @@ struct MeasuredShape {
   std::optional<double> time_share;
   /// Each counter's mean.
   metrics::LaunchMetrics counters;
+  /// The longest measured launch over the shortest, if they differ too much to have done like work.
+  /// A kernel that loops over its data has one shape for all sizes.
+  std::optional<double> spread;
 };
 
 /// Most time first.

@@ -161,7 +161,7 @@ Table metrics_report(Reports& reports) {
 
 Table sections_report(Reports& reports) {
   const auto kernels = std::make_shared<const analysis::SectionSummaries>(reports.selection());
-  return kernel_table(
+  Table table = kernel_table(
       "Sections", reports.symbols(),
       [kernels](const KernelVisit& visit) { kernels->for_each(visit); },
       section_columns() + Columns{{"measured", "Measured", Type::kFlag, Show::kData}},
@@ -169,6 +169,17 @@ Table sections_report(Reports& reports) {
         return Row{metric.section, metric.label, metric.metric, text_or_null(metric.text),
                    kernel.measured};
       });
+  const auto passes_its_peak = [](const MetricSummary& metric) {
+    return metric.unit == "%" && metric.max.value_or(0) > 105;
+  };
+  kernels->for_each([&](const KernelMetrics& kernel) {
+    if (std::ranges::none_of(kernel.metrics, passes_its_peak)) return kernel.measured;
+    table.notes.emplace_back(
+        "A share above 100% says only that the kernel is too small for it: its two counts come "
+        "from different passes.");
+    return false;
+  });
+  return table;
 }
 
 Table launch_metrics_report(Reports& reports) {

@@ -5,6 +5,7 @@
 #include "report/disassembly.hpp"
 #include "report/reports/cells.hpp"
 #include "report/reports/makers.hpp"
+#include "report/short_name.hpp"
 #include "report/source_text.hpp"
 #include "report/units.hpp"
 
@@ -12,6 +13,10 @@ namespace warpscope::report {
 namespace {
 
 using analysis::KernelLines;
+
+bool has_several_builds(const KernelLines& kernel) {
+  return kernel.instructions.front().module != kernel.instructions.back().module;
+}
 
 /// Its columns say where the code is, and end in `text`.
 Table code_table(const char* title, const Columns& place, const Column& text) {
@@ -94,6 +99,13 @@ Table lines_report(Reports& reports) {
     }
   }
   complete(table, std::move(rows), kernels, reports.selection().filter());
+  const auto built_twice = std::ranges::find_if(kernels, has_several_builds);
+  if (built_twice != kernels.end()) {
+    table.caveats.push_back(fmt::format(
+        "the lines of {} add up several builds of it, such as an autotuner's trials. `--report "
+        "instructions` keeps them apart, and --capture or --delay can leave trials out",
+        short_name(built_twice->kernel)));
+  }
   return table;
 }
 
@@ -108,7 +120,7 @@ Table instructions_report(Reports& reports) {
   std::vector<Row> rows;
   for (std::size_t k = 0; k < kernels.size(); ++k) {
     const std::vector<analysis::Instruction>& instructions = kernels[k].instructions;
-    if (instructions.front().module != instructions.back().module) {
+    if (has_several_builds(kernels[k])) {
       table.columns[table.column("module")].show = Show::kGroup;
     }
     for (std::size_t i = 0; i < instructions.size(); ++i) {

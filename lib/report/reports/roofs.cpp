@@ -15,6 +15,7 @@ Table roofs_report(Reports& reports) {
                           {"verdict", "Verdict", Type::kName},
                           {"roof", "Roof", Type::kName},
                           {"roof_pct", "Of peak", Type::kPercent},
+                          {"spread", "Spread", Type::kNumber, Show::kData},
                           {"grid", "Grid", Type::kDims, Show::kIfRoom},
                           {"block", "Block", Type::kDims, Show::kIfRoom},
                           {"calls", "Calls", Type::kCount, Show::kIfRoom},
@@ -33,12 +34,19 @@ Table roofs_report(Reports& reports) {
     const Shape& shape = reports.symbols().shape(use.shape);
     rows.push_back(Row{ratio(use.time_share, 1, kAsPercent), use.mean_ns} +
                    (roof ? Row{roof->verdict(), roof->unit, roof->pct} : Row{"unknown", {}, {}}) +
-                   Row{grid_of(shape), block_of(shape), use.launches, use.measured,
+                   Row{use.spread, grid_of(shape), block_of(shape), use.launches, use.measured,
                        analysis::shape_text(shape), reports.symbols().kernel_name(use.shape)});
   }
   if (constexpr double kNotable = 0.05; !rows.empty() && unmeasured_share >= kNotable) {
     table.notes.push_back("Other kernels and shapes have no counters, and " +
                           format_percent(100 * unmeasured_share) + " of the kernels' time.");
+  }
+  const std::size_t spread = table.column("spread");
+  if (std::ranges::any_of(rows, [&](const Row& row) { return !row[spread].null(); })) {
+    table.columns[spread].show = Show::kAlways;
+    table.notes.emplace_back(
+        "Spread marks a mean over launches of one shape that did unlike work: the longest took "
+        "that many times the shortest. `--report launch-sections` has each.");
   }
   table.set_rows(std::move(rows));
   return table;
