@@ -98,6 +98,8 @@ std::vector<LineTotals> total_by_line(const Selection& selection) {
   if (!has_stacks(selection.symbols())) return {};
   LineTable table(selection.user_lines());
   table.add_work(stacks.work);
+  // Calls and idle time belong to no one kernel.
+  if (!selection.filter().kernel.empty()) return table.sorted();
   for (StackId stack = 0; stack < stacks.calls.size(); ++stack) {
     if (stacks.calls[stack].calls == 0) continue;
     CallTotals& calls = table.of(stack).calls;

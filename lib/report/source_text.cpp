@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <chrono>
 #include <fstream>
 
 #include "base/host.hpp"
@@ -58,11 +59,22 @@ std::optional<std::string> SourceText::line(const Trace& trace, const StackFrame
   if (!edited_ns) return std::nullopt;
   const std::optional<std::int64_t> built_ns =
       changed_ns(symbols.name(symbols.module(frame.module).file));
-  if (*edited_ns > std::min(trace.origin_ns(), built_ns.value_or(INT64_MAX))) {
+  if (*edited_ns > std::min(trace.origin_ns(), built_ns.value_or(INT64_MAX)) ||
+      was_replaced(file, trace.origin_ns())) {
     withheld_any_ = true;
     return std::nullopt;
   }
   return line(file, frame.line);
+}
+
+bool SourceText::was_replaced(const std::string& path, std::int64_t since_ns) {
+  const auto [known, added] = replaced_.try_emplace(path);
+  if (struct stat status{}; added && stat(path.c_str(), &status) == 0) {
+    known->second = std::chrono::seconds(status.st_ctim.tv_sec) +
+                        std::chrono::nanoseconds(status.st_ctim.tv_nsec) >
+                    std::chrono::nanoseconds(since_ns);
+  }
+  return known->second;
 }
 
 std::optional<std::int64_t> SourceText::changed_ns(const std::string& path) {

@@ -1,5 +1,6 @@
 """Stacks in reports, filters, findings and exports. Each of the fake's kernels takes 1 us."""
 
+import os
 import re
 import shutil
 import sys
@@ -39,6 +40,20 @@ class Views(FakeCase):
 
     def test_the_summary_leads_with_the_users_lines_and_their_text(self):
         self.assertRegex(self.ran.stderr, r"(?s)Your code.*model.py:4 .*fake_launch.*\nKernels")
+
+    def test_the_text_of_another_file_at_that_path_is_left_out(self):
+        older = self.folder / "older.py"
+        older.write_text("never_ran()\n" * 11)
+        os.utime(older, (0, 0))
+        self.assertTrue(
+            all(row["source"] for row in self.report(self.trace, "code") if row["line"])
+        )
+        older.replace(self.source)
+        self.assertEqual({row["source"] for row in self.report(self.trace, "code")}, {None})
+
+    def test_the_code_of_a_kernel_is_only_the_lines_that_launched_it(self):
+        (row,) = self.report(self.trace, "code", "--kernel", "mlp")
+        self.assertEqual((row["line"], row["time_pct"], row["idle_ns"]), (8, 100, None))
 
     def test_the_tree_adds_up_from_the_kernels_to_the_outermost_line(self):
         rows = [(r["depth"], r["name"], r["kernels"]) for r in self.report(self.trace, "tree")]
