@@ -252,10 +252,16 @@ std::string what_was_not_judged(const Trace& trace, const Facts& facts) {
   }
   if (!facts.timeline_is_sound) {
     const bool measured = (trace.kinds() & (kMeasurements | kInstructions)) != 0;
-    return fmt::format(
-        "Waits, launches and copies were not judged, because many kernels have no undisturbed "
-        "times.{}",
-        measured ? " A run without counters, or with --top, has them." : "");
+    const std::string remedy =
+        !measured ? ""
+        : facts.steady && facts.loop_is_dominant
+            ? fmt::format(
+                  " `advise --from {}us` judges the {} steps after the last that was measured.",
+                  facts.steady->start_ns / 1000, count_text(facts.steps))
+            : " A run without counters, or with --top, has them.";
+    return "Waits, launches and copies were not judged, because many kernels have no undisturbed "
+           "times." +
+           remedy;
   }
   if ((trace.kinds() & kCalls) != 0) return "";
   return "Waits, allocations and failed calls were not judged, because the trace has no API calls.";

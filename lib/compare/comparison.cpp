@@ -192,6 +192,13 @@ std::deque<Change> find_changes(std::vector<const Subject*> subjects, const Runs
   if (!have_like_steps(old_runs, new_runs)) {
     std::erase_if(subjects, [](const Subject* subject) { return subject->kind == Kind::kStep; });
   }
+  // A side lacks these only because measuring stretched them.
+  std::erase_if(subjects, [&](const Subject* subject) {
+    return subject->kind == Kind::kTotal &&
+           (subject->name == kGpuSpan || subject->name == kRunTime) &&
+           (evidence_of(old_runs, *subject).measures.empty() ||
+            evidence_of(new_runs, *subject).measures.empty());
+  });
   const auto launches = [](const Runs& runs) {
     return evidence_of(runs, {Kind::kTotal, kKernelTime}).figures().calls.value_or(1);
   };

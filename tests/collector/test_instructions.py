@@ -1,6 +1,7 @@
 """Counts for each instruction and line, and the runs that --top and --source take."""
 
 import os
+import re
 import shutil
 import unittest
 
@@ -170,6 +171,26 @@ class SeveralRuns(CountingCase):
         trace = self.trace_of(script, "--metrics", THREE_PASSES, "--replay", "loop")
         text = self.warpscope("stats", trace, "--report", "roofs").stdout
         self.assertIn("no counters, and 75.0% of the kernels' time", text)
+
+    def test_a_run_with_counters_is_not_said_to_have_lost_its_run_time(self):
+        script = "repeat:30 { launch:a:1:1e5 sync }"
+        plain, counted = self.trace_of(script), self.trace_of(script, "--metrics", THREE_PASSES)
+        for sides in (plain, counted), (counted, plain):
+            rows = self.json("diff", *sides, "--all")["rows"]
+            self.assertEqual(
+                [row["name"] for row in rows if row["kind"] == "total"], ["kernel time"]
+            )
+
+    def test_the_steps_after_a_loops_passes_can_be_judged_as_the_advice_says(self):
+        step = "sleep:20 launch:a:1:1e4 launch:b:2:1e4 sync"
+        trace = self.trace_of(
+            f"repeat:14 {{ {step} }}", "--metrics", THREE_PASSES, "--replay", "loop"
+        )
+        self.assertIn("Where a step goes", self.ran.stderr)
+        notes = " ".join(note["text"] for note in self.json("advise", trace)["notes"])
+        start = re.search(r"`advise --from (\w+)` judges the 8 steps", notes)[1]
+        findings = self.json("advise", trace, "--from", start)["findings"]
+        self.assertEqual([row["rule"] for row in findings], ["host-bound"])
 
     def test_counts_are_judged_for_each_shape_and_never_as_a_mean_launch(self):
         script = "repeat:5 { launch:k:10000000:1e6 launch:k:1000000:5e5 }"
