@@ -167,7 +167,13 @@ std::string why_no_gpu_work(const Trace& trace) {
   if (const std::optional<std::string> duration = option(trace, "duration")) {
     return "--duration " + *duration + " may have ended before the program's first work.";
   }
-  if (!trace.complete()) return "The program was cut short before its records were written.";
+  if (!trace.complete()) {
+    const bool ended_well = !trace.runs().empty() && trace.runs().front().exit_code == 0;
+    return std::string("The program was cut short before its records were written.") +
+           (ended_well ? " A process may have left by _exit, as Python's forked multiprocessing "
+                         "workers do. Those of its spawn method end in order."
+                       : "");
+  }
   if ((trace.kinds() & kCalls) == 0 && std::ranges::all_of(processes, [](const Process& process) {
         return process.devices.empty();
       })) {

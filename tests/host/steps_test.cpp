@@ -328,9 +328,10 @@ TEST_CASE("a slow step says what differed in it") {
   const Rows rows(trace, "steps");
   CHECK(rows.show("slow") ==
         "false; false; false; false; false; false; false; true; false; true; false; false");
-  CHECK_THAT(rows.show("step difference"),
-             HasText("7 idle 30.00 ms longer, with 30.00 ms waiting for a file at train.py:40") &&
-                 HasText("9 busy 4.00 ms longer"));
+  CHECK_THAT(
+      rows.show("step difference"),
+      HasText("7 idle 30.00 ms longer, and spent 30.00 ms waiting for a file at train.py:40") &&
+          HasText("9 busy 4.00 ms longer"));
 }
 
 TEST_CASE("the parts of a step add up to it, and each idle one has its line and state") {

@@ -45,7 +45,8 @@ Table busy_report(Reports& reports) {
   const analysis::Summaries& totals = reports.summaries(kKernels | kCopies);
   if (totals.untimed_kernels() != 0) {
     table.notes.emplace_back(
-        "Some kernels were measured or have no valid time, so the GPU was busier than this says.");
+        "Kernels with no valid time, as after kernel replay, add to neither the busy time nor the "
+        "span. So the share may be far from that of the whole run.");
   }
   if (std::ranges::any_of(totals.gpus, [](const auto& gpu) { return gpu.unrecorded_ns != 0; })) {
     table.columns[table.column("unrecorded_ns")].show = Show::kAlways;

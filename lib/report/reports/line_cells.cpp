@@ -66,7 +66,7 @@ void LineCells::add_notes(Table& table) const {
   if (lacks_lines_) {
     table.notes.emplace_back(
         "Code without debug information shows an offset in its file. Compile it with -g to see "
-        "lines.");
+        "lines. A call that the compiler merged from several lines has none even then.");
   }
   if (sources_.withheld_any()) {
     table.notes.emplace_back(

@@ -105,7 +105,8 @@ Table memory_code_report(Reports& reports) {
       .title = "Memory by line",
       .columns = space_columns(reports.trace()) + totals_columns("At the peak") + lines->columns(),
       .notes = {"Under a caching allocator such as PyTorch's, this is the line that made the cache "
-                "grow. Later tensors reuse that memory without a CUDA call."},
+                "grow. Later tensors reuse that memory without a CUDA call. The static variables "
+                "of modules have no line, and are left out."},
       .if_empty = (reports.trace().kinds() & kMemory) == 0
                       ? kNoAllocations
                       : nothing_by_stack(reports, "no allocation has a line of your code")};

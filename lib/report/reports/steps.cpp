@@ -60,7 +60,7 @@ class SlowSteps {
     if (static_cast<double>(idle.ns) < more_idle_ns / 4) return ", in many short gaps";
     const Symbols& symbols = selection_.symbols();
     const FrameId line = selection_.user_lines().of(idle.activity.stack);
-    return ", with " + format_duration(static_cast<double>(idle.ns)) + " " +
+    return ", and spent " + format_duration(static_cast<double>(idle.ns)) + " " +
            idle_text({.cause = idle.cause, .state = idle.activity.state}, symbols) +
            (line == 0 ? "" : " at " + place_text(symbols, symbols.frame(line), Folders::kLeaveOut));
   }
