@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cupti_backend/counters/progress.hpp"
+#include "base/demangle.hpp"
 #include "cupti_backend/trace/launch_observer.hpp"
 
 namespace warpscope::cupti {
@@ -32,8 +32,11 @@ inline std::string_view name_in(std::string_view signature) {
 inline std::optional<std::string> find_departure(const std::vector<std::string>& expected,
                                                  std::size_t index, const std::string* actual) {
   const auto readable = [](const std::string& signature) {
+    constexpr std::size_t kLongest = 100;
     const std::size_t name_at = signature.find(' ') + 1;
-    return signature.substr(0, name_at) + bare_kernel_name(signature.substr(name_at));
+    const std::string name = demangle(signature.substr(name_at));
+    return signature.substr(0, name_at) + name.substr(0, kLongest) +
+           (name.size() > kLongest ? "..." : "");
   };
   const std::string count = std::to_string(expected.size());
   if (actual == nullptr) {
