@@ -39,7 +39,7 @@ struct Configured {
 
 InstructionSession::InstructionSession(Cuda& cuda, CUcontext context, std::uint32_t device)
     : cuda_(cuda), context_(context), device_(device) {
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   find_metrics();
   configure();
   auto params = params_up_to(&CUpti_SassMetricsEnable_Params::enableLazyPatching);
@@ -91,7 +91,7 @@ void InstructionSession::configure() const {
 }
 
 InstructionSession::~InstructionSession() {
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   auto params = params_up_to(&CUpti_SassMetricsDisable_Params::numOfDroppedRecords);
   params.ctx = context_;
   cuda_.cupti.SassMetricsDisable(&params);
@@ -99,7 +99,7 @@ InstructionSession::~InstructionSession() {
 
 InstructionSession::Counts InstructionSession::collect() {
   cuda_.synchronize(context_);
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   auto sizes = params_up_to(&CUpti_SassMetricsGetDataProperties_Params::numOfInstances);
   sizes.ctx = context_;
   cuda_.cupti.check(cuda_.cupti.SassMetricsGetDataProperties(&sizes), kReading);

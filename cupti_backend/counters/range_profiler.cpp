@@ -15,7 +15,7 @@ constexpr const char* kWhat = "read GPU counters";
 
 RangeProfiler::RangeProfiler(Cuda& cuda, ProfilerConfig config)
     : cuda_(cuda), config_(std::move(config)) {
-  const InContext current(cuda_.driver, config_.context);
+  const AloneInContext alone(cuda_, config_.context);
   auto enable = params_up_to(&CUpti_RangeProfiler_Enable_Params::pRangeProfilerObject);
   enable.ctx = config_.context;
   cuda_.cupti.check(cuda_.cupti.RangeProfilerEnable(&enable), kWhat);
@@ -66,7 +66,7 @@ void RangeProfiler::configure() {
 }
 
 RangeProfiler::~RangeProfiler() {
-  const InContext current(cuda_.driver, config_.context);
+  const AloneInContext alone(cuda_, config_.context);
   try {
     if (range_open_) pop();
     if (running_) stop();
@@ -103,8 +103,7 @@ bool RangeProfiler::stop() {
 }
 
 void RangeProfiler::push(const std::string& name, ActivityKinds::Limit tracing) {
-  const InContext current(cuda_.driver, config_.context);
-  const LaunchGate::Closed alone(cuda_.launch_gate);
+  const AloneInContext alone(cuda_, config_.context);
   unchanged_code_.emplace(cuda_.kinds, tracing);
   PROFILER_PARAMS(PushRange, pRangeName);
   params.pRangeName = name.c_str();
@@ -113,8 +112,7 @@ void RangeProfiler::push(const std::string& name, ActivityKinds::Limit tracing) 
 }
 
 void RangeProfiler::pop() {
-  const InContext current(cuda_.driver, config_.context);
-  const LaunchGate::Closed alone(cuda_.launch_gate);
+  const AloneInContext alone(cuda_, config_.context);
   PROFILER_PARAMS(PopRange, pRangeProfilerObject);
   range_open_ = false;
   const CUptiResult result = cuda_.cupti.RangeProfilerPopRange(&params);

@@ -58,7 +58,7 @@ void require_free_counters(const Cuda& cuda, const Launch& launch) {
 
 PcSession::PcSession(Cuda& cuda, CUcontext context, std::uint32_t period_log2)
     : cuda_(cuda), context_(context), period_log2_(period_log2) {
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   SAMPLER_PARAMS(Enable);
   cuda_.cupti.check(cuda_.cupti.PCSamplingEnable(&params), kSamplingLines);
   try {
@@ -128,7 +128,7 @@ void PcSession::set(std::vector<CUpti_PCSamplingConfigurationInfo> attributes) {
 }
 
 PcSession::~PcSession() {
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   disable();
 }
 
@@ -138,7 +138,7 @@ void PcSession::disable() {
 }
 
 void PcSession::start(std::uint32_t period_log2) {
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   if (std::exchange(period_log2_, period_log2) != period_log2) {
     CUpti_PCSamplingConfigurationInfo period{
         CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD};
@@ -177,7 +177,7 @@ void PcSession::append(const CUpti_PCSamplingData& data, PcStretch& stretch) {
 PcStretch PcSession::stop() {
   PcStretch stretch;
   if (!std::exchange(running_, false)) return stretch;
-  const InContext current(cuda_.driver, context_);
+  const AloneInContext alone(cuda_, context_);
   {
     SAMPLER_PARAMS(Stop);
     cuda_.cupti.check(cuda_.cupti.PCSamplingStop(&params), kSamplingLines);

@@ -203,6 +203,7 @@ class SourceSampler final : public LaunchObserver {
   }
 
   Cuda& cuda_;
+  LaunchGate::Widened every_call_{cuda_.launch_gate};
   const std::uint32_t period_log2_;
   const bool fixed_period_;
   Mutex mutex_;

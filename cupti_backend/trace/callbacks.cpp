@@ -145,7 +145,7 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   }
   const Call call{thread, api, data, id, driver};
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (thread.inside_gate && driver && api.submits()) [[unlikely]] {
+    if (thread.inside_gate && driver) [[unlikely]] {
       thread.inside_gate = false;
       cuda_.launch_gate.leave();
     }
@@ -159,8 +159,12 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   // Last, since an observer may itself close the gate.
   if (!gates_launches_ && observers_ == 0) [[likely]]
     return;
-  const bool gated =
-      driver && api.submits() && (observers_ != 0 || (gates_launches_ && api.launches()));
+  if (driver) pass_gate(thread, api);
+}
+
+void Callbacks::pass_gate(ThreadCalls& thread, const ApiInfo& api) {
+  const bool gated = api.submits() ? observers_ != 0 || (gates_launches_ && api.launches())
+                                   : api.role == ApiRole::kWork && cuda_.launch_gate.is_widened();
   if (thread.held != nullptr && thread.held->alone) return;
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }

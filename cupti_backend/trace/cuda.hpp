@@ -61,6 +61,18 @@ class InContext {
   bool pushed_ = false;
 };
 
+/// The same, with other threads' launches kept out. For setting up and ending counters or samples,
+/// which an attach, a timer or a pause does while the program launches.
+class AloneInContext {
+ public:
+  AloneInContext(Cuda& cuda, CUcontext context)
+      : current_(cuda.driver, context), closed_(cuda.launch_gate) {}
+
+ private:
+  InContext current_;
+  LaunchGate::Closed closed_;
+};
+
 /// Marks the time of its life as disturbed.
 class Disturbance {
  public:

@@ -7,11 +7,11 @@
 
 namespace warpscope::cupti {
 
-/// Keeps launches out while kinds of record are switched. A launch between two kinds of kernel
+/// Keeps launches out while CUPTI changes how it treats them. A launch between two kinds of kernel
 /// record would leave none, and before CUDA 13.0 Update 1 any switch can deadlock with another
-/// thread's graph launch. While counters are on, it also keeps out copies and allocations, since
-/// CUPTI 13.2 crashes if another thread sets memory beside a kernel's own range. Safe on any
-/// thread.
+/// thread's graph launch. While counters or samples are on, it also keeps out copies and
+/// allocations: CUPTI 13.2 crashes if another thread sets memory beside a kernel's own range, and
+/// ending PC sampling deadlocks with another thread's call. Safe on any thread.
 class LaunchGate {
  public:
   /// Closes the gate for as long as it lives, and waits for the launches that are inside. Those
@@ -26,6 +26,18 @@ class LaunchGate {
     ~Closed() { --gate_.closers_; }
     Closed(const Closed&) = delete;
     Closed& operator=(const Closed&) = delete;
+
+   private:
+    LaunchGate& gate_;
+  };
+
+  /// For as long as it lives, waits, loads and the like have to pass the gate too.
+  class Widened {
+   public:
+    explicit Widened(LaunchGate& gate) : gate_(gate) { ++gate.wideners_; }
+    ~Widened() { --gate_.wideners_; }
+    Widened(const Widened&) = delete;
+    Widened& operator=(const Widened&) = delete;
 
    private:
     LaunchGate& gate_;
@@ -48,12 +60,14 @@ class LaunchGate {
     }
   }
   void leave() { --inside_; }
+  bool is_widened() const { return wideners_ != 0; }
 
  private:
   static constexpr std::uint32_t kFixedVersion = 130001;
 
   std::atomic<int> inside_{0};
   std::atomic<int> closers_{0};
+  std::atomic<int> wideners_{0};
 };
 
 }  // namespace warpscope::cupti

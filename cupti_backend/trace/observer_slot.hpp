@@ -46,10 +46,12 @@ class ObserverSlot {
     {
       const std::lock_guard lock(mutex_);
       if (observer_ != failed) return;
+      ++slots_;  // Launches go on passing the gate while it lets go of the hardware.
       observer_ = nullptr;
       set_occupied(false);
     }
     failed->give_up(reason);
+    --slots_;
   }
 
   /// By the present observer.

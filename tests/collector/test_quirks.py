@@ -92,6 +92,17 @@ class SourceSamples(FakeCase):
             samples[row["kernel"]] = samples.get(row["kernel"], 0) + row["samples"]
         return trace, samples
 
+    def test_sampling_ends_apart_from_other_threads_calls(self):
+        busy = "beside:2 { do { memset:64 launch:k:1:1e5 } BODY }"
+        for body, options in (
+            ("sleep:600", ["--duration", "300ms"]),
+            ("repeat:3 { push:r launch:k sleep:30 pop }", ["--capture", "r"]),
+        ):
+            with self.subTest(options):
+                script = busy.replace("BODY", body)
+                trace = self.trace_of(script, "--source", *options, env={"FAKE_SLOW_MEMSET": 1})
+                self.assertGreater(self.info(trace)["counts"]["source_samples"], 0)
+
     def test_more_instructions_than_a_buffer_holds_all_arrive(self):
         self.env["FAKE_INSTRUCTIONS"] = "40000"
         trace, samples = self.sample("launch:a:1:2e3 launch:b:1:3e3", 10_000)

@@ -41,6 +41,23 @@ class Live(BackgroundCase, GpuCase):
         self.keep(trace, "attach.wstrace")
         self.finish(run)
 
+    def test_counters_and_samples_begin_and_end_while_the_server_launches(self):
+        run = self.serve("serve", "--standby")
+        ways = {
+            "--source": "source_samples",
+            "--instructions --kernel sin_kernel": "instructions",
+            "--gpu-metrics": "gpu_samples",
+            "--set quick --replay loop": "measurements",
+            "--set quick --launch-count 2": "measurements",
+        }
+        for options in [*ways, *ways]:
+            with self.subTest(options):
+                asked = "--duration", "1.5s", "--quiet", *options.split()
+                info = self.info(self.take("attach", run, *asked, timeout=20))
+                self.assertTrue(info["complete"])
+                self.assertGreater(info["counts"][ways[options]], 0, info["warnings"])
+        self.finish(run)
+
     def test_a_graph_from_before_keeps_its_line(self):
         run = self.serve("serve", "--standby", "--graph-stacks")
         trace = self.take("attach", run, "--duration", "300ms")

@@ -127,7 +127,14 @@ bool is_enabled(CUpti_ActivityKind kind) {
   return the<Activities>().kinds.contains(kind);
 }
 
-std::atomic<int> slow_memsets{0};
+std::atomic<int> slow_calls{0};
+
+void linger_in_call() {
+  if (setting("FAKE_SLOW_MEMSET") == 0) return;
+  ++slow_calls;
+  std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  --slow_calls;
+}
 
 bool is_switched_off_during_launch(CUpti_ActivityKind kind) {
   static std::atomic<bool> slow{setting("FAKE_SLOW_LAUNCH") != 0};
@@ -161,8 +168,8 @@ void add_kernel(const Work& work, const char* name, Profiled profiled) {
 
 bool kernels_are_instrumented() { return is_enabled(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL); }
 
-void crash_beside_copies() {
-  if (slow_memsets != 0) crash("a range began or ended during another thread's memset");
+void crash_beside_calls() {
+  if (slow_calls != 0) crash("a range or PC sampling began or ended during another thread's call");
 }
 
 void make_names_stale() { the<Activities>().stale_name = the<Activities>().last_name.load(); }
@@ -176,15 +183,11 @@ void record_work(const Work& work, Profiled profiled) {
                                   work.stream},
         offsetof(CUpti_ActivityGraphTrace2, start), end_of(work));
   } else if (work.kind == Work::Kind::kKernel) {
-    if (setting("FAKE_SLOW_MEMSET") != 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    linger_in_call();
     add_kernel(work, work.name, profiled);
     if (profiled == Profiled::kInPlace) add_kernel(work, "WaitNs", profiled);
   } else if (work.kind == Work::Kind::kMemset) {
-    if (setting("FAKE_SLOW_MEMSET") != 0) {
-      ++slow_memsets;
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      --slow_memsets;
-    }
+    linger_in_call();
     add_work(CUpti_ActivityMemset4{.bytes = work.bytes, .memoryKind = 3},
              CUPTI_ACTIVITY_KIND_MEMSET, work, profiled);
   } else if (work.kind == Work::Kind::kPeerCopy) {

@@ -6,7 +6,8 @@
 //   FAKE_CUPTI_DROPS=N                CUPTI itself drops the first N records
 //   FAKE_FLUSH_BLOCKS=1               a flush waits for the GPU, as it can after a lazy load
 //   FAKE_SLOW_LAUNCH=1                the first launch takes 0.4 s, and any switch loses its record
-//   FAKE_SLOW_MEMSET=1                it and a launch take 5 ms, and it crashes in a range
+//   FAKE_SLOW_MEMSET=1                it and a launch take 5 ms, in which a range or PC sampling
+//                                     must not begin or end
 //   FAKE_METRICS=a__b.sum,...         further names for the catalogue
 //   FAKE_PM_OVERFLOW=1                the first decode of samples overflows
 //   FAKE_LACKS_KIND=N                 that kind of record cannot be enabled
@@ -51,7 +52,7 @@ void record_memory(bool allocated, std::uint64_t address, std::uint64_t bytes,
 /// From now on every kernel's record has the name of the last kernel so far.
 void make_names_stale();
 void lose_undelivered_records();
-void crash_beside_copies();
+void crash_beside_calls();
 Profiled count_work(const Work& work);
 bool profiler_enabled();
 void sample_metrics(const Work& work);

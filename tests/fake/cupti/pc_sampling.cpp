@@ -77,6 +77,7 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams*) {
   return with_sampler(__func__, [](PcSampler& s) { s.overflowed = false; });
 }
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams*) {
+  fake::crash_beside_calls();
   return planned_failure(__func__);
 }
 
@@ -120,6 +121,7 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams*) {
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams*) {
   fake::wait_until_idle();
+  fake::crash_beside_calls();
   return with_sampler(__func__, [](PcSampler& s) { s.running = false; });
 }
 

@@ -155,7 +155,7 @@ CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params* params) {
 }
 
 CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params* params) {
-  fake::crash_beside_copies();
+  fake::crash_beside_calls();
   return with_profiler(__func__, params, [](auto& profiler) {
     profiler.ranges.push_back(0);
     profiler.range_open = true;
@@ -163,7 +163,7 @@ CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params* pa
 }
 
 CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params* params) {
-  fake::crash_beside_copies();
+  fake::crash_beside_calls();
   return with_profiler(__func__, params, [](auto& profiler) { profiler.range_open = false; });
 }
 
