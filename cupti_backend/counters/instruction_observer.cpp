@@ -23,6 +23,10 @@ class InstructionObserver final : public CounterObserver {
     GpuState& gpu = gpus_.at(launch.device);
     held.exclusive = std::unique_lock(gpu.mutex);
     if (done_ || hardware_.cuda().captures > 0) return held.exclusive.unlock();
+    if (finishing_) {
+      end_batch(gpu);
+      return held.exclusive.unlock();
+    }
     if (launch.kind == Launch::Kind::kGraph) {
       held.wants_nodes = !selector_.exhausted() && guard_.allows_nodes(launch) &&
                          selector_.selects_any(launch.graph->kernels());
@@ -49,8 +53,10 @@ class InstructionObserver final : public CounterObserver {
   void before_context_ends(CUcontext) override { end_batches(); }
 
   void finish() override {
-    done_ = true;
+    // In this order, or a launch on another thread would be patched and counted unasked.
+    finishing_ = true;
     end_batches();
+    done_ = true;
     output_.progress.end();
     if (!launched_ || has_counts_) return;
     output_.note({"instructions-empty", "no instructions were counted: " +
@@ -141,11 +147,13 @@ class InstructionObserver final : public CounterObserver {
     gpus_.for_each([&](GpuState& gpu) { end_batch(gpu); });
   }
 
+  LaunchGate::Widened every_call_{hardware_.cuda().launch_gate};
   KeptCode code_{hardware_.cuda()};
   WaitGuard guard_{hardware_.cuda(), selector_, output_};
   PerDevice<GpuState> gpus_;
   std::atomic<bool> launched_{false};
   std::atomic<bool> has_counts_{false};
+  std::atomic<bool> finishing_{false};
   std::atomic<bool> done_{false};
 };
 

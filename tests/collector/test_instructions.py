@@ -42,6 +42,15 @@ class Counts(CountingCase):
         self.assertEqual((self.counted(trace), self.counted(trace, "other")), (expected(3 + 4), {}))
         self.assertEqual(self.counts(trace, key="timed"), {"k": 2, "other": 4})
 
+    def test_launches_at_the_end_of_a_duration_are_not_counted_unasked(self):
+        script = "beside:2 { do { launch:k:1 launch:other:1 } sleep:300 }"
+        chosen = {"WARPSCOPE_KERNEL": "^k", "WARPSCOPE_DURATION": "150ms", "FAKE_SLOW_MEMSET": 1}
+        for _ in range(5):
+            trace = self.count(script, **chosen)
+            rows = self.report(trace, "lines")
+            self.assertEqual({row["kernel"] for row in rows}, {"k"})
+            self.assertEqual(self.counted(trace), expected(rows[0]["counted_launches"]))
+
     def test_a_kernel_that_waits_for_the_host_is_let_through(self):
         trace = self.count("launch:k:1 await:pinned set:pinned sync say-flag launch:k:2")
         self.assertEqual((self.ran.stdout, self.counted(trace)), ("saw flag\n", expected(3)))
