@@ -13,6 +13,9 @@ class Package(GpuCase):
         env = {"PYTHONPATH": os.path.abspath(os.environ.get("TEST_PACKAGE", BUILD / "python"))}
         return json.loads(self.execute(*command, what, env=env, timeout=300).stdout)
 
+    def assert_has_samples(self, trace):
+        self.assertGreater(self.info(trace)["counts"]["source_samples"], 0, self.warnings(trace))
+
     def test_five_steps_of_a_loop_are_recorded_whole(self):
         self.assertIsNone(self.found("steps"))
         trace = self.folder / "steps.wstrace"
@@ -41,4 +44,8 @@ class Package(GpuCase):
             # Two launches, each of which reads and writes 4 MiB in sectors of 32 bytes.
             self.assertEqual(sum(row["sectors"] for row in rows), 2 * 2 * (4 << 20) // 32)
         self.assertEqual([row["measured"] for row in self.report(counters, "roofs")], [2])
-        self.assertGreater(self.info(samples)["counts"]["source_samples"], 0)
+        self.assert_has_samples(samples)
+
+    def test_a_first_session_takes_source_samples(self):
+        self.assertEqual(self.found("samples"), [1 + 200])
+        self.assert_has_samples(self.folder / "0.wstrace")

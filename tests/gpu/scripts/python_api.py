@@ -60,9 +60,8 @@ def flush():
     ]
 
 
-def sources():
+def sessions(*ways):
     data = torch.zeros(1 << 20, device="cuda").add_(1)
-    ways = [{"instructions": True}, {"set": "quick"}, {"instructions": True}, {"source": True}]
     for number, options in enumerate(ways):
         with warpscope.profile(f"{number}.wstrace", **options):
             for _ in range(200 if "source" in options else 2):
@@ -71,5 +70,14 @@ def sources():
     return data.unique().tolist()
 
 
-WAYS = {"steps": steps, "matmul": matmul, "flush": flush, "sources": sources}
+def samples():
+    return sessions({"source": True})
+
+
+def sources():
+    counts = {"instructions": True}
+    return sessions(counts, {"set": "quick"}, counts, {"source": True})
+
+
+WAYS = {way.__name__: way for way in (steps, matmul, flush, samples, sources)}
 print(json.dumps(WAYS[sys.argv[1]]()))
