@@ -93,7 +93,8 @@ class SourceSamples(FakeCase):
         return trace, samples
 
     def test_sampling_ends_apart_from_other_threads_calls(self):
-        busy = "beside:2 { do { memset:64 launch:k:1:1e5 } BODY }"
+        # The mark loads the library first, since ThreadSanitizer cannot see the loader's lock.
+        busy = "mark beside:2 { do { memset:64 launch:k:1:1e5 } BODY }"
         for body, options in (
             ("sleep:600", ["--duration", "300ms"]),
             ("repeat:3 { push:r launch:k sleep:30 pop }", ["--capture", "r"]),
