@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "analysis/api_class.hpp"
+#include "analysis/busy.hpp"
 #include "analysis/names.hpp"
 #include "analysis/snapshot.hpp"
 #include "records/snapshot_marks.hpp"
@@ -138,11 +139,11 @@ class PendingFinder : public RecordVisitor {
 
   bool had_not_finished(const GpuWork& work) const {
     if (never_ended(work)) return work.start_ns <= moment_ns_;
-    return (work.flags & GpuWork::kUntimed) == 0 && snapshot_ns_ && work.end_ns() > moment_ns_;
+    return has_times(work) && snapshot_ns_ && work.end_ns() > moment_ns_;
   }
 
   void note_end(const GpuWork& work) {
-    if ((work.flags & GpuWork::kUntimed) != 0 || work.end_ns() > moment_ns_) return;
+    if (!has_times(work) || work.end_ns() > moment_ns_) return;
     std::int64_t& end_ns = stream_ends_ns_[{work.context, work.stream}];
     end_ns = std::max(end_ns, work.end_ns());
   }
@@ -185,23 +186,22 @@ class PendingFinder : public RecordVisitor {
     std::set<std::pair<std::uint32_t, std::uint32_t>> occupied_streams;
     for (const auto& [record, kind, name, reported] : work_) {
       const std::optional<CallRecord>& call = launches_.at(record.correlation);
-      const bool has_times = (record.flags & GpuWork::kUntimed) == 0;
       if ((call ? call->start_ns : record.start_ns) > moment_ns_) continue;
       const bool is_first =
           reported && occupied_streams.emplace(record.context, record.stream).second;
-      const bool runs = has_times ? record.start_ns <= moment_ns_ : is_first;
+      const bool runs = has_times(record) ? record.start_ns <= moment_ns_ : is_first;
       Pending& added = add(kind,
                            !reported ? State::kUnreported
                            : runs    ? State::kRunning
                                      : State::kQueued,
                            name, record);
-      if (call && !(has_times && runs)) added.start_ns = call->start_ns;
-      if (reported && runs && !has_times) {
+      if (call && !(has_times(record) && runs)) added.start_ns = call->start_ns;
+      if (reported && runs && !has_times(record)) {
         added.start_ns = std::max(added.start_ns, stream_ends_ns_[{record.context, record.stream}]);
       }
       if (call) added.thread = call->thread;
       if (reported) added.stream = record.stream;
-      added.ended_later = has_times;
+      added.ended_later = has_times(record);
       added.is_whole_graph = (record.flags & GpuWork::kWholeGraph) != 0;
       added.stack = record.stack;
       added.path = record.path;

@@ -53,8 +53,8 @@ void add_notes(Table& table, const std::vector<Pending>& all, const Reports& rep
   if (any(Pending::State::kRunning)) {
     table.notes.emplace_back(
         "Work that never ended counts as running if it is the first on its stream, and from the "
-        "earliest "
-        "that it can have started. It may instead be waiting for an event of another stream.");
+        "earliest that it can have started. It may instead be waiting for an event of another "
+        "stream.");
   }
   if (any(Pending::State::kUnreported)) {
     table.notes.emplace_back(
