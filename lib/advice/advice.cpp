@@ -238,6 +238,16 @@ std::vector<Verdict> verdicts(const std::deque<Facts>& all) {
   return result;
 }
 
+/// A sentence to append, if it was measuring that disturbed the kernels' times.
+std::string where_to_find_times(const Trace& trace, const Facts& facts) {
+  if ((trace.kinds() & (kMeasurements | kInstructions)) == 0) return "";
+  if (!facts.steady || !facts.loop_is_dominant) {
+    return " A run without counters, or with --top, has them.";
+  }
+  return fmt::format(" `advise --from {}us` judges the {} steps after the last that was measured.",
+                     facts.steady->start_ns / 1000, count_text(facts.steps));
+}
+
 /// Empty if every rule was checked.
 std::string what_was_not_judged(const Trace& trace, const Facts& facts) {
   if ((trace.kinds() & (kKernels | kCopies | kMeasurements)) == 0) {
@@ -251,17 +261,9 @@ std::string what_was_not_judged(const Trace& trace, const Facts& facts) {
     return "Waits, launches and copies were not judged, because the filter leaves out other work.";
   }
   if (!facts.timeline_is_sound) {
-    const bool measured = (trace.kinds() & (kMeasurements | kInstructions)) != 0;
-    const std::string remedy =
-        !measured ? ""
-        : facts.steady && facts.loop_is_dominant
-            ? fmt::format(
-                  " `advise --from {}us` judges the {} steps after the last that was measured.",
-                  facts.steady->start_ns / 1000, count_text(facts.steps))
-            : " A run without counters, or with --top, has them.";
     return "Waits, launches and copies were not judged, because many kernels have no undisturbed "
            "times." +
-           remedy;
+           where_to_find_times(trace, facts);
   }
   if ((trace.kinds() & kCalls) != 0) return "";
   return "Waits, allocations and failed calls were not judged, because the trace has no API calls.";
