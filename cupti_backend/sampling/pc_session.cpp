@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <tuple>
 
 #include "cupti_backend/trace/flush_lock.hpp"
 
@@ -40,8 +41,7 @@ void PcSession::Buffer::allocate(std::size_t stall_reasons) {
 }
 
 PcSession::Buffer::~Buffer() {
-  // A CUPTI that was abandoned has not been told to let go of them.
-  if (data.pPcData == nullptr || cupti_abandoned) return;
+  if (data.pPcData == nullptr) return;
   for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, kInstructionsPerBuffer)) {
     std::free(pc.stallReason);
   }
@@ -64,7 +64,7 @@ PcSession::PcSession(Cuda& cuda, CUcontext context, std::uint32_t period_log2)
     : cuda_(cuda), context_(context), period_log2_(period_log2) {
   const AloneInCupti alone(cuda_, context_);
   SAMPLER_PARAMS(Enable);
-  cuda_.cupti.check(cuda_.cupti.PCSamplingEnable(&params), kSamplingLines);
+  check(cuda_.cupti.PCSamplingEnable(&params));
   try {
     read_stall_names();
     configure();
@@ -78,7 +78,7 @@ void PcSession::read_stall_names() {
   {
     SAMPLER_PARAMS(GetNumStallReasons);
     params.numStallReasons = &stall_reasons_;
-    cuda_.cupti.check(cuda_.cupti.PCSamplingGetNumStallReasons(&params), kSamplingLines);
+    check(cuda_.cupti.PCSamplingGetNumStallReasons(&params));
   }
   std::vector<std::uint32_t>& indexes = stall_indexes_;
   indexes.resize(stall_reasons_);
@@ -90,7 +90,7 @@ void PcSession::read_stall_names() {
   params.numStallReasons = stall_reasons_;
   params.stallReasonIndex = indexes.data();
   params.stallReasons = names.data();
-  cuda_.cupti.check(cuda_.cupti.PCSamplingGetStallReasons(&params), kSamplingLines);
+  check(cuda_.cupti.PCSamplingGetStallReasons(&params));
   for (std::size_t i = 0; i < stall_reasons_; ++i) {
     // Each state also has a _not_issued twin, which counts some of the same samples again.
     const std::string_view name = names[i];
@@ -100,8 +100,8 @@ void PcSession::read_stall_names() {
 }
 
 void PcSession::configure() {
-  cuptis_buffer_.allocate(stall_reasons_);
-  our_buffer_.allocate(stall_reasons_);
+  cuptis_buffer_->allocate(stall_reasons_);
+  our_buffer_->allocate(stall_reasons_);
   std::vector<CUpti_PCSamplingConfigurationInfo> attributes;
   const auto add = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
     attributes.push_back({type});
@@ -110,7 +110,7 @@ void PcSession::configure() {
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD).samplingPeriodData = {
       period_log2_};
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {
-      &cuptis_buffer_.data};
+      &cuptis_buffer_->data};
   // Exactly those that each instruction's array has room for.
   add(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_STALL_REASON).stallReasonData = {
       stall_indexes_.size(), stall_indexes_.data()};
@@ -130,7 +130,7 @@ void PcSession::set(std::vector<CUpti_PCSamplingConfigurationInfo> attributes) {
   SAMPLER_PARAMS(ConfigurationInfo);
   params.numAttributes = attributes.size();
   params.pPCSamplingConfigurationInfo = attributes.data();
-  cuda_.cupti.check(cuda_.cupti.PCSamplingSetConfigurationAttribute(&params), kSamplingLines);
+  check(cuda_.cupti.PCSamplingSetConfigurationAttribute(&params));
 }
 
 PcSession::~PcSession() {
@@ -138,9 +138,17 @@ PcSession::~PcSession() {
   disable();
 }
 
+void PcSession::check(CUptiResult result) {
+  has_failed_ |= result != CUPTI_SUCCESS;
+  cuda_.cupti.check(result, kSamplingLines);
+}
+
 void PcSession::disable() {
   SAMPLER_PARAMS(Disable);
-  cuda_.cupti.PCSamplingDisable(&params);
+  if (cuda_.cupti.PCSamplingDisable(&params) == CUPTI_SUCCESS && !has_failed_) return;
+  // CUPTI's threads may still write to them, so the program must never get that memory.
+  std::ignore = cuptis_buffer_.release();
+  std::ignore = our_buffer_.release();
 }
 
 void PcSession::start(std::uint32_t period_log2) {
@@ -160,7 +168,7 @@ void PcSession::start(std::uint32_t period_log2) {
                             "CUPTI stopped because another program took the GPU's counters from "
                             "--source, and later GPU work is missing"});
   }
-  cuda_.cupti.check(result, kSamplingLines);
+  check(result);
   cuda_.control.renew_exit_handler();
   running_ = true;
 }
@@ -186,22 +194,22 @@ PcStretch PcSession::stop() {
   const AloneInCupti alone(cuda_, context_);
   {
     SAMPLER_PARAMS(Stop);
-    cuda_.cupti.check(cuda_.cupti.PCSamplingStop(&params), kSamplingLines);
+    check(cuda_.cupti.PCSamplingStop(&params));
   }
   for (int round = 0; round < kMaxRounds; ++round) {
     SAMPLER_PARAMS(GetData);
-    params.pcSamplingData = &our_buffer_.data;
-    our_buffer_.data.totalNumPcs = 0;
+    params.pcSamplingData = &our_buffer_->data;
+    our_buffer_->data.totalNumPcs = 0;
     const CUptiResult result = cuda_.cupti.PCSamplingGetData(&params);
-    if (our_buffer_.data.hardwareBufferFull != 0) {
+    if (our_buffer_->data.hardwareBufferFull != 0) {
       // CUPTI then hands over nothing, ever again, but has left what it decoded in its own buffer.
       stretch.overflowed = true;
-      append(cuptis_buffer_.data, stretch);
+      append(cuptis_buffer_->data, stretch);
       break;
     }
-    cuda_.cupti.check(result, kSamplingLines);
-    append(our_buffer_.data, stretch);
-    if (our_buffer_.data.totalNumPcs == 0) break;
+    check(result);
+    append(our_buffer_->data, stretch);
+    if (our_buffer_->data.totalNumPcs == 0) break;
   }
   return stretch;
 }

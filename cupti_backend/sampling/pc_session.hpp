@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,8 @@ class PcSession {
   void set(std::vector<CUpti_PCSamplingConfigurationInfo> attributes);
   void read_stall_names();
   void append(const CUpti_PCSamplingData& data, PcStretch& stretch);
+  /// Throws Failure, and remembers that the sampler may be in any state.
+  void check(CUptiResult result);
   void disable();
 
   Cuda& cuda_;
@@ -71,9 +74,10 @@ class PcSession {
   std::size_t stall_reasons_ = 0;
   std::vector<std::uint32_t> stall_indexes_;
   std::map<std::uint32_t, std::string> stall_names_;
-  Buffer cuptis_buffer_;
-  Buffer our_buffer_;
+  std::unique_ptr<Buffer> cuptis_buffer_ = std::make_unique<Buffer>();
+  std::unique_ptr<Buffer> our_buffer_ = std::make_unique<Buffer>();
   bool running_ = false;
+  bool has_failed_ = false;
 };
 
 /// Throws Failure if counters are denied, or another program holds them. To be asked first, since

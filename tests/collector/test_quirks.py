@@ -92,6 +92,12 @@ class SourceSamples(FakeCase):
             samples[row["kernel"]] = samples.get(row["kernel"], 0) + row["samples"]
         return trace, samples
 
+    def test_a_sampler_that_fails_keeps_its_memory_and_the_program_goes_on(self):
+        failing = {"WARPSCOPE_SOURCE": 1, "FAKE_FAIL": "cuptiPCSamplingStop", "MALLOC_PERTURB_": 1}
+        trace = self.injected("repeat:20 { launch sync }", failing)
+        self.assertEqual(self.counts(trace), {"k": 20})
+        self.assertRegex(self.warnings(trace), "cannot sample source lines.*Tracing goes on")
+
     def test_each_capture_is_sampled_whatever_ran_before_it(self):
         script = (
             "capture { launch:node:1:2e3 } graph profiler-start graph sync profiler-stop sleep:500 "

@@ -2,7 +2,7 @@
 // That is at the default period, and at each of FAKE_INSTRUCTIONS places. The GPU's buffer holds
 // FAKE_PC_SAMPLES of them. The second place is on line 43.
 // A kernel gives none if the sampler is not enabled when it first runs in a graph, or first runs
-// after tracing has stopped.
+// after tracing has stopped. Until it is disabled, the sampler may write to its configured buffer.
 #include <algorithm>
 #include <cstring>
 #include <map>
@@ -74,6 +74,7 @@ void sample_lines(const Work& work) {
   const bool decides = work.graph != 0 || kernel_tracing_has_stopped();
   with_sampler("", [&](PcSampler& s) {
     if (decides || s.enabled) s.is_visible.try_emplace(work.name, s.enabled);
+    if (s.enabled && s.own_buffer != nullptr) s.own_buffer->pPcData[0].stallReason[0] = {};
     if (!s.running || !s.is_visible[work.name]) return;
     s.overflowed |= (s.buffered += s.samples_of(work)) > setting("FAKE_PC_SAMPLES", 19'000'000);
     if (!s.overflowed) s.kernels.push_back(work);
@@ -90,11 +91,15 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams*) {
   return with_sampler(__func__, [](PcSampler& s) {
     s.enabled = true;
     s.overflowed = false;
+    s.own_buffer = nullptr;
   });
 }
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams*) {
   fake::crash_beside_calls();
-  return with_sampler(__func__, [](PcSampler& s) { s.enabled = s.running = false; });
+  return with_sampler(__func__, [](PcSampler& s) {
+    // One that could not be stopped goes on.
+    if (planned_failure("cuptiPCSamplingStop") == CUPTI_SUCCESS) s.enabled = s.running = false;
+  });
 }
 
 CUptiResult cuptiPCSamplingSetConfigurationAttribute(
