@@ -22,6 +22,18 @@ bool is_cured_by_graphs(const Candidate& pauses, const Candidate& largest, const
          kLeastOfItsBound * static_cast<double>(*pauses.finding.predicted_ns);
 }
 
+/// What a wait costs after the other fixes, if launches no longer keep the host behind the GPU.
+/// Slow launches hide it even where they are too few to draw a finding. Nothing if that is little.
+std::optional<double> cost_to_a_quick_host(const Fix& wait, Fix others, const Replay& replay,
+                                           const Facts& facts) {
+  others.graphs = true;
+  const double others_ns = replay.gain_of(others).run_ns;
+  others += wait;
+  const double ns = replay.gain_of(others).run_ns - others_ns;
+  if (ns < kLeastOfTheTime * (facts.timeline.span_ns - others_ns)) return std::nullopt;
+  return ns;
+}
+
 /// 0 if the steps leave time out, as they do for collecting samples. The replay's cost has that
 /// too.
 double tracing_step_ns(const Replay& replay, const Facts& facts) {
@@ -92,6 +104,13 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
     double later_ns = *all_ns - others_ns;
     if (one->is_latent) {
       least_ns = kSmallestLatentShare * (facts.timeline.span_ns - others_ns);
+      if (const auto ns = later_ns < least_ns && largest != one
+                              ? cost_to_a_quick_host(*one->fix, others, *replay, facts)
+                              : std::nullopt) {
+        later_ns = *ns;
+        least_ns = 0;
+        finding.evidence += " The saving assumes that launches are quick too, as in a graph.";
+      }
     } else {
       Fix both = *largest->fix;
       if (largest != one) both += *one->fix;

@@ -10,11 +10,12 @@ class Programs(Case):
         return self.json("advise", TRACES / f"{name}.wstrace")["findings"]
 
     def test_a_resnet_waits_for_its_loader_and_pinning_gains_nothing_yet(self):
-        wait, pinning = self.findings("slow-loader")
+        wait, pinning, read = self.findings("slow-loader")
         self.assertEqual((wait["rule"], wait["line"]), ("input-wait", 23))
         self.assertRegex(wait["evidence"], "2 worker processes were computing, .* ColorJitter")
         self.assertEqual((pinning["rule"], pinning["line"]), ("pageable-copy", 24))
         self.assertEqual(pinning["matters_after"], "input-wait")
+        self.assertEqual((read["line"], read["matters_after"]), (31, "input-wait"))
 
     def test_with_a_fast_loader_the_pageable_copy_comes_next_and_then_the_read_of_the_loss(self):
         pinning, read = self.findings("fast-loader")
@@ -29,6 +30,11 @@ class Programs(Case):
         self.assertEqual((read["rule"], read["line"]), ("sync-in-loop", 31))
         self.assertEqual(read["matters_after"], "pageable-copy")
         self.assertLess(read["predicted_later_ns"], pinning["predicted_ns"] / 10)
+
+    def test_where_slow_launches_hide_that_read_its_saving_says_that_it_assumes_quick_ones(self):
+        _, read = self.findings("fast-loader-slower-host")
+        self.assertEqual((read["rule"], read["line"]), ("sync-in-loop", 31))
+        self.assertIn("assumes that launches are quick", read["evidence"])
 
     def test_a_window_of_two_steps_still_names_the_loader(self):
         trace = TRACES / "slow-loader.wstrace"
