@@ -350,6 +350,9 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   Loop loop{&process, steps_between(from_first(), starts)};
   loop.truncated = reader.truncated;
   if (loop.steps.empty()) return loop;
+  const std::int64_t began_ns = std::ranges::min(reader.launches, {}, &Span::start_ns).start_ns;
+  loop.working = {began_ns,
+                  std::ranges::max(reader.launches, {}, &Span::end_ns).end_ns() - began_ns};
   loop.begins_unseen = is_mostly_unrecorded(selection, process, loop.steps.front().start_ns);
   find_warm_up(loop);
   if (loop.steady().empty()) return loop;
@@ -366,10 +369,11 @@ Loop search_for_steps(const Selection& selection, const Process& process) {
   return loop;
 }
 
-/// The steps that lie between two times. Nothing if the loop covers under half of that time.
+/// The steps that lie between two times. Nothing if the loop covers under half of that time, not
+/// counting what comes before the first GPU work or after the last.
 std::optional<Loop> part_of(Loop loop, std::int64_t from_ns, std::int64_t to_ns) {
-  from_ns = std::max(from_ns, loop.process->header.start_ns);
-  to_ns = std::min(to_ns, loop.process->end_ns);
+  from_ns = std::max(from_ns, loop.working.start_ns);
+  to_ns = std::min(to_ns, loop.working.end_ns());
   if (loop.steady().empty() || loop.truncated) return std::nullopt;
   const std::int64_t covered_ns =
       std::min(to_ns, loop.steps.back().end_ns()) - std::max(from_ns, loop.steps[0].start_ns);

@@ -38,7 +38,9 @@ struct Step : Span {
 struct Loop {
   const Process* process = nullptr;
   std::vector<Step> steps;  ///< empty if the process has no loop
-  /// The number of the first of them, in the whole run.
+  /// From the process's first GPU work to its last, in the loop or not.
+  Span working{};
+  /// The number of the first step, in the whole run.
   std::size_t first_number = 0;
   /// How many of the first steps are warm-up. They may be all.
   std::size_t warm_up = 0;

@@ -24,7 +24,7 @@ constexpr Gauge kParts[] = {
 };
 /// Counters lengthen a launch by a few microseconds at most.
 constexpr double kMostAddedNs = 5e3;
-/// Measuring even an empty kernel gives L2 work that would take this long at its peak.
+/// Measuring even a kernel of one block gives L2 work that would take this long at its peak.
 constexpr double kOwnL2Ns = 500;
 
 /// Passes differ a little, so of two gauges that are near, the one that was read first stands.

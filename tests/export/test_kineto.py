@@ -65,8 +65,8 @@ def holds(outer, inner):
 
 
 class Samples(SampleCase, ScriptedCase):
-    def export(self, trace, name="a.pt.trace.json"):
-        self.warpscope("export", trace, "-f", "-o", name)
+    def export(self, trace, name="a.pt.trace.json", options=()):
+        self.warpscope("export", trace, "-f", "-o", name, *options)
         return Kineto(self.folder / name)
 
     def test_kernels_have_their_times_their_stream_and_their_launch(self):
@@ -114,6 +114,15 @@ class Samples(SampleCase, ScriptedCase):
             calls = Counter(c["name"] for c in trace.spans("cuda_runtime") if holds(step, c))
             expected = {"cudaMemcpyAsync": 2, "cudaLaunchKernel": 2, "cudaStreamSynchronize": 1}
             self.assertEqual((step["dur"], calls), (1000, expected))
+
+    def test_steps_in_a_window_keep_their_numbers(self):
+        def starts(*options):
+            ranges = self.export(self.sample("steps"), options=options).spans("user_annotation")
+            return {e["name"]: e["ts"] for e in ranges if e["name"].startswith("ProfilerStep#")}
+
+        whole, part = starts(), starts("--from", "4500us")
+        self.assertGreaterEqual(len(part), 4)
+        self.assertLess(part.items(), whole.items())
 
     def test_ranges_that_do_not_nest_go_to_other_tracks(self):
         ranges = {e["name"]: e for e in self.export(self.sample("steps")).spans("user_annotation")}

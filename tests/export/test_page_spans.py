@@ -77,6 +77,14 @@ class Spans(PageCase):
         self.browser.press_button("12")
         self.assertIn("Step 12", self.tiles())
 
+    def test_steps_in_a_window_keep_their_numbers(self):
+        steps = self.report(STEPS, "steps")
+        self.open(STEPS, options=("--from", f"{steps[5]['start_ns'] - 1000}ns"))
+        self.browser.press_button("Steps")
+        self.browser.press_button("12")
+        self.assertEqual(int(self.setting("span").split("-")[0]), steps[12]["start_ns"])
+        self.assertRegex(" ".join(self.tiles()), r"Step 12\b")
+
     def test_any_span_of_two_real_ranks_on_one_gpu(self):
         self.open(TWO_RANKS)
         self.check_against_stats([*TOTALS, "ranks"])

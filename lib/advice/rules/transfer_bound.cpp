@@ -21,7 +21,8 @@ bool outlasts_kernels(double alone_ns, const Timeline& timeline) {
 Faults transfer_bound(const Facts& facts) {
   const Timeline& timeline = facts.timeline;
   const double alone_ns = timeline.copy_ns - timeline.copy_beside_kernel_ns;
-  if (timeline.kernel_ns == 0 || !outlasts_kernels(exposed_copy_ns(timeline), timeline) ||
+  const double exposed_ns = exposed_copy_ns(timeline);
+  if (timeline.kernel_ns == 0 || !outlasts_kernels(exposed_ns, timeline) ||
       !matters(alone_ns, timeline, kSmallestCopyShare)) {
     return {};
   }
@@ -37,7 +38,7 @@ Faults transfer_bound(const Facts& facts) {
                            : " Pinning would shorten them, and this saving counts only the rest."),
            "Keep the data on the GPU from one kernel to the next, and copy only inputs and final "
            "results.",
-           exposed_copy_ns(timeline), timeline.copy_ns, false, Fix{.copy_share = 1}}};
+           exposed_ns, timeline.copy_ns, false, Fix{.copy_share = 1}}};
 }
 
 }  // namespace warpscope::advice

@@ -37,6 +37,7 @@ Json loop_json(const analysis::Loop* loop, std::string& columns) {
   append_plain(columns, loop->steps, &analysis::Step::left_out_ns);
   return Json::object({{"pid", loop->process->header.pid},
                        {"count", loop->steps.size()},
+                       {"firstNumber", loop->first_number},
                        {"warmUp", loop->warm_up},
                        {"dominant", loop->dominant}});
 }

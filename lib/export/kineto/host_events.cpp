@@ -128,11 +128,11 @@ class HostEvents : public RecordVisitor {
   bool has_own_steps() const { return has_own_steps_; }
 
   /// On a track of their own, since they need not nest with the program's ranges.
-  void add_steps(const std::vector<Span>& steps) {
+  void add_steps(const std::vector<StepMark>& steps) {
     const Place place{pid_, kPidLimit};
     if (!steps.empty()) file_.describe(place, "thread_name", "name", "steps");
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      file_.add_span(place, "user_annotation", fmt::format("{}#{}", kStepPrefix, i), steps[i],
+    for (const auto& [number, span] : steps) {
+      file_.add_span(place, "user_annotation", fmt::format("{}#{}", kStepPrefix, number), span,
                      compact({{"External id", ++last_id_}}));
     }
   }

@@ -1,13 +1,18 @@
 #include "export/kineto/step_marks.hpp"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_map>
+#include <utility>
 
 #include "analysis/steps.hpp"
 
 namespace warpscope::exports::kineto {
 
-std::vector<Span> submitted_steps(const analysis::Selection& selection, const Process& process) {
-  const std::vector<analysis::Step> steps = analysis::find_steps(selection, process).steps;
+std::vector<StepMark> submitted_steps(const analysis::Selection& selection,
+                                      const Process& process) {
+  const analysis::Loop loop = analysis::find_steps(selection, process);
+  const std::vector<analysis::Step>& steps = loop.steps;
   if (steps.empty()) return {};
   analysis::Filter filter = selection.filter();
   filter.process_index = process.index;
@@ -28,22 +33,23 @@ std::vector<Span> submitted_steps(const analysis::Selection& selection, const Pr
     std::ranges::for_each(batch.copies, place);
   });
 
-  std::ranges::sort(firsts);
-  std::vector<std::int64_t> bounds;
+  std::unordered_map<std::uint64_t, std::size_t> numbers;
+  for (std::size_t i = 0; i < steps.size(); ++i) numbers[firsts[i]] = loop.first_number + i;
+  std::vector<StepMark> marks;
   std::int64_t end_ns = 0;
   own.for_each_batch(kCalls, [&](const Process&, const Batch& batch) {
     for (const CallRecord& call : batch.calls) {
-      if (std::ranges::binary_search(firsts, call.correlation)) bounds.push_back(call.start_ns);
+      if (const auto first = numbers.extract(call.correlation)) {
+        marks.push_back({first.mapped(), {call.start_ns, 0}});
+      }
       if (call.correlation <= last) end_ns = std::max(end_ns, call.end_ns());
     }
   });
-  std::ranges::sort(bounds);
-  bounds.push_back(end_ns);
-  std::vector<Span> spans;
-  for (std::size_t i = 0; i + 1 < bounds.size(); ++i) {
-    spans.push_back({bounds[i], bounds[i + 1] - bounds[i]});
+  std::ranges::sort(marks, {}, [](const StepMark& mark) { return mark.span.start_ns; });
+  for (StepMark& mark : std::views::reverse(marks)) {
+    mark.span.duration_ns = std::exchange(end_ns, mark.span.start_ns) - mark.span.start_ns;
   }
-  return spans;
+  return marks;
 }
 
 }  // namespace warpscope::exports::kineto

@@ -37,9 +37,11 @@ export function makeFinder({ tables, kernels }, view) {
       view.revealIdle(moment);
       showTimeline();
     },
-    stepAction(step, pid) {
+    stepAction(number, pid) {
       const { loop } = model;
-      if (!loop || step >= loop.count || (pid && pid.value !== loop.pid)) return null;
+      if (!loop || (pid && pid.value !== loop.pid)) return null;
+      const step = number - loop.firstNumber;
+      if (step < 0 || step >= loop.count) return null;
       return () => {
         view.cover(stepSpan(loop, step));
         showTimeline();

@@ -30,12 +30,13 @@ export function stepOf(loop, span) {
 }
 
 /**
- * Such as "Step 3, a warm-up".
+ * Such as "Step 3 (warm-up)".
  * @param {Loop} loop
  * @param {number} step
  */
-export function stepName({ warmUp, typical }, step) {
-  return `Step ${step}${step < warmUp ? " (warm-up)" : step === typical ? " (typical)" : ""}`;
+export function stepName({ firstNumber, warmUp, typical }, step) {
+  const remark = step < warmUp ? " (warm-up)" : step === typical ? " (typical)" : "";
+  return `Step ${firstNumber + step}${remark}`;
 }
 
 /**

@@ -239,7 +239,9 @@ interface Samples extends Spans {
 interface LoopData {
   pid: number;
   count: number;
-  /** How many of the first steps are. */
+  /** The number of the first step, in the whole run. */
+  firstNumber: number;
+  /** How many of the first steps are warm-up. */
   warmUp: number;
   /** Whether the steps are most of what the program did with the GPU. */
   dominant: boolean;
