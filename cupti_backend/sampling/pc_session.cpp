@@ -10,18 +10,12 @@ namespace warpscope::cupti {
 namespace {
 
 constexpr const char* kSamplingLines = "sample source lines";
-constexpr std::size_t kInstructionsPerBuffer = 16384;
+/// After an overflow, only this many can be had. A ResNet's training step runs about 50,000.
+constexpr std::size_t kInstructionsPerBuffer = 1U << 17;
 /// The default of 1 MiB holds fewer instructions than one step of a model runs.
 constexpr std::size_t kScratchBytes = 16U << 20;
 constexpr int kMaxRounds = 10'000;
 constexpr std::string_view kStallPrefix = "smsp__pcsamp_warps_issue_stalled_";
-
-template <class Item>
-Item* zeroed(std::size_t count) {
-  void* items = std::calloc(count, sizeof(Item));
-  if (items == nullptr) throw std::bad_alloc();
-  return static_cast<Item*>(items);
-}
 
 }  // namespace
 
@@ -30,22 +24,19 @@ Item* zeroed(std::size_t count) {
   params.size = CUpti_PCSampling##Call##ParamsSize; \
   params.ctx = context_
 
-void PcSession::Buffer::allocate(std::size_t stall_reasons) {
+PcSession::Buffer::Buffer(std::size_t stall_reasons)
+    : instructions(kInstructionsPerBuffer),
+      stalls(static_cast<CUpti_PCSamplingStallReason*>(
+                 std::calloc(kInstructionsPerBuffer * stall_reasons, sizeof *stalls)),
+             std::free) {
+  if (!stalls) throw std::bad_alloc();
+  for (std::size_t i = 0; i < instructions.size(); ++i) {
+    instructions[i].size = sizeof instructions[i];
+    instructions[i].stallReason = stalls.get() + i * stall_reasons;
+  }
   data.size = sizeof data;
-  data.collectNumPcs = kInstructionsPerBuffer;
-  data.pPcData = zeroed<CUpti_PCSamplingPCData>(kInstructionsPerBuffer);
-  for (CUpti_PCSamplingPCData& pc : std::span(data.pPcData, kInstructionsPerBuffer)) {
-    pc.size = sizeof pc;
-    pc.stallReason = zeroed<CUpti_PCSamplingStallReason>(stall_reasons);
-  }
-}
-
-PcSession::Buffer::~Buffer() {
-  if (data.pPcData == nullptr) return;
-  for (const CUpti_PCSamplingPCData& pc : std::span(data.pPcData, kInstructionsPerBuffer)) {
-    std::free(pc.stallReason);
-  }
-  std::free(data.pPcData);
+  data.collectNumPcs = instructions.size();
+  data.pPcData = instructions.data();
 }
 
 void require_free_counters(const Cuda& cuda, CUcontext context, std::uint32_t device) {
@@ -100,8 +91,8 @@ void PcSession::read_stall_names() {
 }
 
 void PcSession::configure() {
-  cuptis_buffer_->allocate(stall_reasons_);
-  our_buffer_->allocate(stall_reasons_);
+  cuptis_buffer_ = std::make_unique<Buffer>(stall_reasons_);
+  our_buffer_ = std::make_unique<Buffer>(stall_reasons_);
   std::vector<CUpti_PCSamplingConfigurationInfo> attributes;
   const auto add = [&](CUpti_PCSamplingConfigurationAttributeType type) -> auto& {
     attributes.push_back({type});
@@ -204,6 +195,7 @@ PcStretch PcSession::stop() {
     if (our_buffer_->data.hardwareBufferFull != 0) {
       // CUPTI then hands over nothing, ever again, but has left what it decoded in its own buffer.
       stretch.overflowed = true;
+      stretch.lost_instructions = cuptis_buffer_->data.remainingNumPcs;
       append(cuptis_buffer_->data, stretch);
       break;
     }

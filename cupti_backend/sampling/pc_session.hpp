@@ -25,6 +25,8 @@ struct PcStretch {
   std::uint64_t dropped = 0;
   /// The buffer filled up, and an unknown number of later samples is lost. The session is spent.
   bool overflowed = false;
+  /// How many instructions were sampled before an overflow, and yet are lost.
+  std::uint64_t lost_instructions = 0;
 };
 
 /// Owns CUPTI's PC sampler on one context. Methods throw Failure. For one thread at a time.
@@ -47,16 +49,13 @@ class PcSession {
   PcStretch stop();
 
  private:
-  /// The arrays that CUPTI fills. Each is a block of its own, so that a checker of the heap sees
-  /// an overrun.
+  /// The arrays that CUPTI fills.
   struct Buffer {
-    Buffer() = default;
-    Buffer(const Buffer&) = delete;
-    Buffer& operator=(const Buffer&) = delete;
-    ~Buffer();
+    explicit Buffer(std::size_t stall_reasons);
 
-    void allocate(std::size_t stall_reasons);
-
+    std::vector<CUpti_PCSamplingPCData> instructions;
+    /// From calloc, so that it takes memory only as far as it is used.
+    std::unique_ptr<CUpti_PCSamplingStallReason, void (*)(void*)> stalls;
     CUpti_PCSamplingData data{};
   };
 
@@ -74,8 +73,8 @@ class PcSession {
   std::size_t stall_reasons_ = 0;
   std::vector<std::uint32_t> stall_indexes_;
   std::map<std::uint32_t, std::string> stall_names_;
-  std::unique_ptr<Buffer> cuptis_buffer_ = std::make_unique<Buffer>();
-  std::unique_ptr<Buffer> our_buffer_ = std::make_unique<Buffer>();
+  std::unique_ptr<Buffer> cuptis_buffer_;
+  std::unique_ptr<Buffer> our_buffer_;
   bool running_ = false;
   bool has_failed_ = false;
 };

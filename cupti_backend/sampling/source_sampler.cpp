@@ -20,6 +20,9 @@ constexpr std::chrono::nanoseconds kFirstPatience = 300ms, kMostPatience = 30s;
 constexpr const char* kLostToOverflow =
     "the GPU's buffer of source samples overflowed, so the later kernels of a stretch are missing "
     "(each stretch counts as one record). A larger --source-period avoids that";
+constexpr const char* kLostInstructions =
+    "CUPTI kept the source samples of only some instructions when the GPU's buffer overflowed, so "
+    "the shares of lines are skewed. A larger --source-period avoids that";
 constexpr const char* kLostOnGpu =
     "the GPU dropped source samples. A larger --source-period avoids that";
 constexpr const char* kHiddenKernels =
@@ -193,6 +196,7 @@ class SourceSampler final : public LaunchObserver {
     cuda_.diagnostics.lose(kLostOnGpu, stretch.dropped * weight, 0);
     if (stretch.overflowed) {
       cuda_.diagnostics.lose(kLostToOverflow, 1, 0);
+      cuda_.diagnostics.lose(kLostInstructions, stretch.lost_instructions, 0);
       cuda_.diagnostics.note(
           {"source-samples-dropped",
            "some kernels have too few source samples or none, since the GPU's buffer overflowed"});

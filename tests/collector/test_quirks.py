@@ -139,9 +139,9 @@ class SourceSamples(FakeCase):
                 self.assertGreater(self.info(trace)["counts"]["source_samples"], 0)
 
     def test_more_instructions_than_a_buffer_holds_all_arrive(self):
-        self.env["FAKE_INSTRUCTIONS"] = "40000"
+        self.env["FAKE_INSTRUCTIONS"] = "140000"
         trace, samples = self.sample("launch:a:1:2e3 launch:b:1:3e3", 10_000)
-        self.assertEqual(samples, {"a": 2 * 40_000, "b": 3 * 40_000})
+        self.assertEqual(samples, {"a": 2 * 140_000, "b": 3 * 140_000})
         self.assertEqual(self.info(trace)["dropped"], 0)
 
     def test_code_without_lines_is_not_searched_for_them(self):
@@ -158,3 +158,12 @@ class SourceSamples(FakeCase):
         self.assertEqual(self.info(trace)["dropped"], 1)
         self.assertIn("overflowed", self.warnings(trace))
         self.assertIn("overflowed", self.warpscope("stats", trace, "-r", "lines").stdout)
+
+    def test_an_overflow_keeps_a_models_instructions_and_counts_any_that_do_not_fit(self):
+        for instructions, kept in (60_000, 60_000), (140_000, 131_072):
+            self.env["FAKE_INSTRUCTIONS"] = str(instructions)
+            trace, samples = self.sample("launch:a:1:2e3 launch:b:1:40960e3", 10_000)
+            self.assertEqual(samples, {"a": 2 * kept})
+            self.assertEqual(self.info(trace)["dropped"], 1 + instructions - kept)
+            lines = " ".join(self.warpscope("stats", trace, "-r", "lines").stdout.split())
+            self.assertEqual("only some instructions" in lines, kept < instructions)

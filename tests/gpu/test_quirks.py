@@ -155,6 +155,12 @@ class SourceSamples(GpuCase):
         self.assertEqual(self.info(trace)["dropped"], 1)
         self.assertIn("overflowed", self.warnings(trace))
 
+    def test_an_overflow_keeps_tens_of_thousands_of_instructions(self):
+        trace = self.record("--source", QUIRKS, "many-instructions-overflow")
+        self.assertIn("overflowed", self.warnings(trace))
+        places = {(row["kernel"], row["offset"]) for row in self.report(trace, "lines")}
+        self.assertGreater(len(places), 30_000)
+
     def test_tracing_goes_on_while_another_process_has_the_counters(self):
         rival = [WARPSCOPE, "run", "--quiet", "--source", QUIRKS, "until-input-ends"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -142,9 +142,15 @@ void updated_graphs(int count) {
   CHECK(cudaDeviceSynchronize());
 }
 
+void one_long_kernel() {
+  spin<<<1024, 32>>>(1000 * kMillisecond);
+  CHECK(cudaDeviceSynchronize());
+}
+
 /// 20 kernels of 2,000 instructions each, which all run between two collections of source samples.
 /// They do so three times, with ever more warps, which then stall for more reasons.
-void many_instructions() {
+/// With `overflow`, a long kernel fills the GPU's buffer after the first time.
+void many_instructions(bool overflow) {
   std::string code = ".version 6.4\n.target sm_75\n.address_size 64\n";
   for (int kernel = 0; kernel < 20; ++kernel) {
     code +=
@@ -169,6 +175,7 @@ void many_instructions() {
       DRIVER(cuModuleGetFunction, &kernel, module, ("long_" + std::to_string(launch % 20)).c_str());
       DRIVER(cuLaunchKernel, kernel, 128, 1, 1, threads, 1, 1, 0, nullptr, nullptr, nullptr);
     }
+    if (overflow) return one_long_kernel();
     CHECK(cudaDeviceSynchronize());
   }
 }
@@ -266,11 +273,6 @@ void graph_before_captures() {
   CHECK(cudaDeviceSynchronize());
 }
 
-void one_long_kernel() {
-  spin<<<1024, 32>>>(1000 * kMillisecond);
-  CHECK(cudaDeviceSynchronize());
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -282,7 +284,8 @@ int main(int argc, char** argv) {
                        {"killed-after-capture", killed_after_capture},
                        {"updated-graphs", [&] { updated_graphs(count); }},
                        {"graph-memory", graph_memory},
-                       {"many-instructions", many_instructions},
+                       {"many-instructions", [] { many_instructions(false); }},
+                       {"many-instructions-overflow", [] { many_instructions(true); }},
                        {"batched-copies", batched_copies},
                        {"green-context", green_context},
                        {"imported-pool", [] { imported_pool([] {}); }},
