@@ -1,9 +1,7 @@
 #include "export/kineto/step_marks.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_map>
-#include <utility>
 
 #include "analysis/steps.hpp"
 
@@ -46,8 +44,9 @@ std::vector<StepMark> submitted_steps(const analysis::Selection& selection,
     }
   });
   std::ranges::sort(marks, {}, [](const StepMark& mark) { return mark.span.start_ns; });
-  for (StepMark& mark : std::views::reverse(marks)) {
-    mark.span.duration_ns = std::exchange(end_ns, mark.span.start_ns) - mark.span.start_ns;
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    const std::int64_t until_ns = i + 1 < marks.size() ? marks[i + 1].span.start_ns : end_ns;
+    marks[i].span.duration_ns = until_ns - marks[i].span.start_ns;
   }
   return marks;
 }
