@@ -62,12 +62,25 @@ bool are_a_costly_habit(const Pauses& pauses, const Facts& facts) {
          recurring_ns >= kSmallestShare * judged_ns(facts) && matters(recurring_ns, facts.timeline);
 }
 
+/// Samples can miss a short pause in a short run. Just before the next line, it can be on few
+/// others.
+bool is_on_line(const analysis::Activity& activity, FrameId line, const Facts& facts) {
+  if (!activity.stack_is_next) {
+    return activity.state == HostState::kComputing &&
+           facts.symbols->stack(activity.stack).frame == line;
+  }
+  const StackFrame& own = facts.symbols->frame(line);
+  const StackFrame& next = facts.symbols->frame(facts.selection->user_lines().of(activity.stack));
+  return (facts.process->kinds & kThreadSamples) != 0 && activity.state == HostState::kUnknown &&
+         next.file == own.file && next.line == own.line + 1;
+}
+
 /// All that is left for `x = x.to("cuda")` to do after its copy is to drop the host's tensor.
 bool frees_an_upload(StackId next, const analysis::Activity& activity, double ns,
                      const Facts& facts) {
   const auto upload = facts.timeline.uploads_before.find(next);
-  return upload != facts.timeline.uploads_before.end() && activity.state == HostState::kComputing &&
-         facts.symbols->stack(activity.stack).frame == upload->second &&
+  return upload != facts.timeline.uploads_before.end() &&
+         is_on_line(activity, upload->second, facts) &&
          ns <= kLongestFreeingPerUpload * facts.timeline.pageable_copies.ns;
 }
 

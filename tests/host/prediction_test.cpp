@@ -83,6 +83,21 @@ TEST_CASE("freeing a pageable batch is part of what pinning saves") {
   CHECK(std::ranges::count(advised.rules, "host-bound") == 0);
 }
 
+TEST_CASE("a pause that no sample saw is the freeing only just before the line after the upload") {
+  const auto [next_line, sampled] =
+      GENERATE(table<unsigned, bool>({{25, true}, {26, true}, {25, false}}));
+  Machine machine;
+  if (sampled) machine.at(1).spend(kMs, ThreadState::kRunning);
+  for (int step = 0; step < kSteps; ++step) {
+    machine.at(24).upload(40'000'000, false);
+    machine.spend(6 * kMs);
+    machine.at(next_line).launch("conv", 10 * kMs);
+    machine.launch("relu", kMs);
+  }
+  const Advised advised(machine.trace);
+  CHECK(std::ranges::count(advised.rules, "host-bound") == (next_line == 25 && sampled ? 0 : 1));
+}
+
 TEST_CASE("other work on an upload's line is the host's own") {
   const Training slow = GENERATE(
       Training{.pinned = false, .after_upload_ns = 30 * kMs},
