@@ -168,7 +168,8 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
   std::vector<Finding> findings = predict(std::move(candidates), facts);
   const auto explains_idle_time = [&](const Finding& finding) {
     return finding.rule != "failed-call" && finding.rule != "cold-start" &&
-           finding.worth_ns() >= whole_ns(judged_idle_ns(facts) / 10);
+           std::max(finding.worth_ns(), finding.predicted_later_ns) >=
+               whole_ns(judged_idle_ns(facts) / 10);
   };
   if (std::ranges::any_of(findings, explains_idle_time)) return findings;
   const auto add = [&](std::string_view rule, Fault fault) {
@@ -307,8 +308,8 @@ std::vector<std::string> notes(const Facts& facts, const std::string& unjudged) 
         count_text(facts.steps), time_text(facts.step_ns), time_text(facts.steady->start_ns)));
   } else if (judged_idle_ns(facts) > 0) {
     result.emplace_back(
-        "The chosen time has under 3 steps, so a longer one may rank findings otherwise. Idle time "
-        "before its first GPU work and after its last was not judged.");
+        "The chosen time has under 3 steps after the warm-up, so a longer one may rank findings "
+        "otherwise. Idle time before its first GPU work and after its last was not judged.");
   }
   return result;
 }

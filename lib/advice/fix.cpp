@@ -10,6 +10,7 @@ Fix& Fix::operator+=(const Fix& other) {
   for (const auto& [stack, share] : other.pause_shares) {
     pause_shares[stack] = std::min(pause_shares[stack] + share, 1.0);
   }
+  faster_workers |= other.faster_workers;
   waits.insert(other.waits.begin(), other.waits.end());
   graphs |= other.graphs;
   pinning |= other.pinning;

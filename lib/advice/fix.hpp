@@ -15,6 +15,8 @@ using CallSite = std::pair<NameId, FrameId>;
 struct Fix {
   /// Of the host's pauses before the launches and copies from each stack.
   std::map<StackId, double> pause_shares;
+  /// The workers that set the program's pace would keep up.
+  bool faster_workers = false;
   /// These calls would no longer wait for the GPU.
   std::set<CallSite> waits;
   /// Kernels would be replayed from a graph.

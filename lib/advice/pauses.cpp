@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advice/worker_pace.hpp"
 #include "base/text.hpp"
 #include "report/idle_text.hpp"
 #include "report/units.hpp"
@@ -57,7 +58,7 @@ bool is_mostly_idle(const Facts& facts) {
 
 /// One long pause is a phase of the program, and no habit.
 bool are_a_costly_habit(const Pauses& pauses, const Facts& facts) {
-  const double recurring_ns = pauses.ns - pauses.longest_ns;
+  const double recurring_ns = pauses.ns + pauses.hidden_ns - pauses.longest_ns;
   return pauses.count >= (facts.steady ? kFewestPausesInSteps : kFewestLoopRounds) &&
          recurring_ns >= kSmallestShare * judged_ns(facts) && matters(recurring_ns, facts.timeline);
 }
@@ -84,26 +85,65 @@ bool frees_an_upload(StackId next, const analysis::Activity& activity, double ns
          ns <= kLongestFreeingPerUpload * facts.timeline.pageable_copies.ns;
 }
 
+bool is_io(HostState state) {
+  return state == HostState::kFileIo || state == HostState::kNetworkIo;
+}
+
+bool may_be_part_of_io(HostState state) { return is_io(state) || state == HostState::kComputing; }
+
+/// Helpers are sampled during such waits, and say nothing about the rest of their gap.
+bool may_wait_for_helpers(const std::pair<const HostState, double>& time) {
+  return time.first != HostState::kComputing && time.first != HostState::kSleeping;
+}
+
+/// A read or a write computes as well as waits, and one change removes both. So on a line that does
+/// both, they count as whichever takes longer.
+std::map<FrameId, HostState> states_of_io_lines(const analysis::HostGapTotals& gaps,
+                                                const Facts& facts) {
+  std::map<FrameId, std::map<HostState, double>> lines;
+  for (const auto& [activity, share] : gaps.shares) {
+    if (!activity.stack_is_next && may_be_part_of_io(activity.state)) {
+      lines[facts.selection->user_lines().of(activity.stack)][activity.state] += share;
+    }
+  }
+  std::map<FrameId, HostState> usual;
+  for (const auto& [line, states] : lines) {
+    if (line != 0 && states.size() > 1) usual[line] = largest(states);
+  }
+  return usual;
+}
+
+HostState counted_state(const analysis::Activity& activity,
+                        const std::map<FrameId, HostState>& io_lines, const Facts& facts) {
+  const auto line = io_lines.find(facts.selection->user_lines().of(activity.stack));
+  return may_be_part_of_io(activity.state) && line != io_lines.end() ? line->second
+                                                                     : activity.state;
+}
+
 std::map<std::pair<HostState, FrameId>, Pauses> grouped_pauses(const Facts& facts, PauseKind kind) {
   std::map<std::pair<HostState, FrameId>, Pauses> groups;
   for (const auto& [gap, totals] : facts.timeline.host_gaps) {
     if (!gap.is_pause) continue;
     const FrameId line = facts.selection->user_lines().of(gap.next);
+    const bool paced = is_paced_by_workers(totals, facts);
+    const std::map<FrameId, HostState> io_lines = states_of_io_lines(totals, facts);
     std::map<Pauses*, double> shares;
+    std::set<const Pauses*> pacing;
     for (const auto& [activity, share] : totals.shares) {
+      const HostState state = counted_state(activity, io_lines, facts);
       const bool loads = facts.selection->host_states().is_in_data_loader(activity.stack);
-      const bool anywhere = strikes_anywhere(activity.state);
-      const bool input = (loads && !anywhere) || activity.state == HostState::kFileIo ||
-                         activity.state == HostState::kNetworkIo ||
-                         activity.state == HostState::kWaitingForWorkers;
+      const bool anywhere = strikes_anywhere(state);
+      const bool input =
+          (loads && !anywhere) || is_io(state) || state == HostState::kWaitingForWorkers;
       const double ns = share * static_cast<double>(totals.ns);
       const PauseKind found = input ? PauseKind::kInput
                               : frees_an_upload(gap.next, activity, ns, facts)
                                   ? PauseKind::kFreeingUploads
                                   : PauseKind::kOtherHostWork;
       if (found != kind) continue;
-      Pauses& pauses = groups[{input ? HostState::kUnknown : activity.state, anywhere ? 0 : line}];
+      Pauses& pauses = groups[{input ? HostState::kUnknown : state, anywhere ? 0 : line}];
       shares[&pauses] += share;
+      if (paced && awaits_their_pace(activity, facts)) pacing.insert(&pauses);
       pauses.by_state[activity.state] += ns;
       pauses.by_system_call[activity.system_call] += ns;
       pauses.stacks.add(activity.stack, ns);
@@ -115,8 +155,14 @@ std::map<std::pair<HostState, FrameId>, Pauses> grouped_pauses(const Facts& fact
       pauses->count += totals.count;
       pauses->longest_ns =
           std::max(pauses->longest_ns, share * static_cast<double>(totals.longest_ns));
-      if (totals.helpers) pauses->helpers += *totals.helpers;
+      if (totals.helpers && std::ranges::any_of(pauses->by_state, may_wait_for_helpers)) {
+        pauses->helpers += *totals.helpers;
+      }
       pauses->fix.pause_shares[gap.next] = share;
+      // A short wait for a lock, beside that for the workers, is not what sets the pace.
+      if (!pacing.contains(pauses) || (kind != PauseKind::kInput && share <= 0.5)) continue;
+      pauses->fix.faster_workers = true;
+      pauses->hidden_ns += (1 - share) * static_cast<double>(totals.ns);
     }
   }
   return groups;
@@ -170,8 +216,9 @@ Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
                   facts.steady ? "a step" : "in " + report::counted(pauses.count, "pause"),
                   share_text(pauses.ns / judged_ns(facts)), states_text(pauses, *facts.symbols));
   evidence += report::few_samples_sentence(*facts.process, pauses.ns);
-  const std::string helpers = report::helpers_sentence(pauses.helpers, *facts.selection);
-  if (!helpers.empty()) evidence += " Meanwhile, " + helpers;
+  const analysis::Helpers helpers = pauses.helpers.without_bystanders();
+  const std::string meanwhile = report::helpers_sentence(helpers, *facts.selection);
+  if (!meanwhile.empty()) evidence += " Meanwhile, " + meanwhile;
   if (!are_a_costly_habit(pauses, facts)) {
     evidence += fmt::format(
         " One pause of {} is much of that, so record more steps to see whether it recurs.",
@@ -185,8 +232,8 @@ Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
   if (pauses.usual_state() == HostState::kWaitingForGil) {
     // The line to change is the one that holds it.
     StackTimes holders;
-    for (const auto& [activity, ns] : pauses.helpers.sampled_ns) holders.add(activity.stack, ns);
-    if (!holders.ns.empty() && pauses.helpers.workers.count() == 0) about = {about.text, holders};
+    for (const auto& [seen, ns] : helpers.sampled_ns) holders.add(seen.second.stack, ns);
+    if (!holders.ns.empty() && helpers.workers.count() == 0) about = {about.text, holders};
   }
   return {std::move(about), evidence, std::move(advice), pauses.ns, pauses.ns, false, pauses.fix};
 }

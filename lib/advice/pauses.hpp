@@ -13,6 +13,8 @@ namespace warpscope::advice {
 struct Pauses {
   double ns = 0;
   double longest_ns = 0;
+  /// Of a wait for workers, the rest of its gaps. The wait would grow by what was saved there.
+  double hidden_ns = 0;
   std::uint64_t count = 0;
   std::map<analysis::HostState, double> by_state;
   std::map<NameId, double> by_system_call;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "advice/facts.hpp"
+#include "advice/worker_pace.hpp"
 
 namespace warpscope::advice {
 namespace {
@@ -20,8 +21,6 @@ constexpr double kCopyTracingNs = 700;
 constexpr double kPinnedRate = 53;
 /// A graph also replaces the framework's code between launches, but hardly a pause this long.
 constexpr double kLongestCapturedGapNs = 1e6;
-/// A shorter wait for workers found its batch ready.
-constexpr double kShortestWaitForWorkersNs = 2e6;
 
 double real(std::int64_t ns) { return static_cast<double>(ns); }
 
@@ -40,11 +39,6 @@ class Replay::Run {
       : replay_(replay),
         trace_(replay.trace_),
         fix_(fix),
-        speeds_up_workers_(std::ranges::any_of(fix.pause_shares,
-                                               [&](const auto& entry) {
-                                                 return entry.second > 0.5 &&
-                                                        replay.after_workers_.contains(entry.first);
-                                               })),
         calls_(trace_.calls.size()),
         work_ends_(trace_.work.size()),
         stream_ends_(trace_.streams, -HUGE_VAL) {}
@@ -114,7 +108,7 @@ class Replay::Run {
     const double saved_ns = own_time_saved_ns(call, captured);
     host_lead_ += saved_ns;
     // Workers deliver no sooner because the program is back sooner.
-    if (call.own_ns > kShortestWaitForWorkersNs && !speeds_up_workers_ &&
+    if (call.own_ns > kShortestWaitForWorkersNs && !fix_.faster_workers &&
         replay_.after_workers_.contains(call.next_submission)) {
       host_lead_ = 0;
     }
@@ -203,7 +197,6 @@ class Replay::Run {
   const Replay& replay_;
   const Dependencies& trace_;
   const Fix& fix_;
-  bool speeds_up_workers_;
   std::vector<NewCall> calls_;
   std::vector<double> work_ends_, stream_ends_;
   double host_lead_ = 0, gpu_lead_ = 0;
@@ -214,16 +207,7 @@ class Replay::Run {
 
 Replay::Replay(const Facts& facts) : facts_(facts), trace_(read_dependencies(facts)) {
   for (const auto& [gap, totals] : facts.timeline.host_gaps) {
-    double waiting = 0;
-    for (const auto& [activity, share] : totals.shares) {
-      const bool by_its_start =
-          activity.state == analysis::HostState::kUnknown && facts.had_head_start;
-      // Another thread that sets the pace is a worker too.
-      const bool awaits_worker = activity.state == analysis::HostState::kWaitingForWorkers ||
-                                 activity.state == analysis::HostState::kWaitingForLock;
-      if (awaits_worker || by_its_start) waiting += share;
-    }
-    if (waiting > 0.5) after_workers_.insert(gap.next);
+    if (is_paced_by_workers(totals, facts)) after_workers_.insert(gap.next);
   }
   untraced_ = run({});
 }

@@ -51,6 +51,12 @@ HostState HostStates::of(const ThreadSampleRecord& sample) {
   return listens && (marks & kWorkQueue) != 0 ? kWaitingForWorkers : state;
 }
 
+Delivery HostStates::delivery_of(StackId wait) {
+  const std::uint8_t marks = marks_of(wait);
+  if ((marks & kRequest) != 0) return Delivery::kOnRequest;
+  return (marks & kFeed) != 0 ? Delivery::kAhead : Delivery::kUnknown;
+}
+
 StackId HostStates::stack_of(const ThreadSampleRecord& sample) {
   const StackNode& node = symbols_.stack(sample.stack);
   const StackFrame& frame = symbols_.frame(node.frame);
@@ -69,16 +75,24 @@ std::uint8_t HostStates::marks_of_frame(FrameId id) {
       R"(/(torch/_inductor/compile_fx|jax/_src/compiler)\.py:.*compile)");
   static const Pattern loaders(
       R"(/(torch/utils/data|torchdata|webdataset|datasets|grain|tensorflow/python/data)/)");
-  static const Pattern queues(
-      R"(/multiprocessing/(connection|queues|pool|synchronize)\.py:|/queue\.py:.*get$|)"
+  static const Pattern queues(R"(/multiprocessing/(connection|queues|pool|synchronize)\.py:|)"
+                              R"(/concurrent/futures/_base\.py:(.*result|wait|as_completed)$)");
+  static const Pattern feeds(
+      R"(/(queue|multiprocessing/queues)\.py:.*get$|/multiprocessing/pool\.py:.*next$|)"
+      R"(/concurrent/futures/_base\.py:.*result_iterator$|)"
       R"(/torch/utils/data/dataloader\.py:.*_get_data$)");
+  // A tensor that is ready in a queue still has to be asked for, since it comes as a descriptor.
+  static const Pattern requests(
+      R"(/multiprocessing/pool\.py:.*(apply|map)$|/multiprocessing/resource_sharer\.py:|)"
+      R"(/subprocess\.py:(run|call)$)");
   std::optional<std::uint8_t>& known = grown_to(frames_, id);
   if (known) return *known;
   const StackFrame& frame = symbols_.frame(id);
   const std::string text = symbols_.name(frame.file) + ":" + symbols_.name(frame.function);
-  return known.emplace((compilers.search(text) ? kCompiler : 0) |
-                       (loaders.search(text) ? kLoader : 0) |
-                       (queues.search(text) ? kWorkQueue : 0));
+  return known.emplace(
+      (compilers.search(text) ? kCompiler : 0) | (loaders.search(text) ? kLoader : 0) |
+      (queues.search(text) ? kWorkQueue : 0) | (feeds.search(text) ? kWorkQueue | kFeed : 0) |
+      (requests.search(text) ? kRequest : 0));
 }
 
 std::uint8_t HostStates::marks_of(StackId stack) {

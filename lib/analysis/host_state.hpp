@@ -3,6 +3,7 @@
 
 #include <warpscope/symbols.hpp>
 
+#include <compare>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -38,6 +39,23 @@ std::string_view name_of(HostState state);
 /// For people: "computing", "waiting for a core", "waiting for the GIL" and so on.
 std::string_view words_for(HostState state);
 
+struct Activity {
+  StackId stack = 0;  ///< as sampled, or else that of the next launch
+  HostState state = HostState::kUnknown;
+  NameId system_call = 0;
+  bool stack_is_next = false;
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
+  auto operator<=>(const Activity&) const = default;
+};
+
+/// When workers make what a thread waits for.
+enum class Delivery : std::uint8_t {
+  kUnknown,
+  kAhead,     ///< at their own pace, as into a queue
+  kOnRequest  ///< from the moment at which the thread asks
+};
+
 /// Recognises compilers and data loaders in stacks. Each stack is judged once.
 class HostStates {
  public:
@@ -57,9 +75,10 @@ class HostStates {
   bool awaits_thread(const ThreadSampleRecord& sample) {
     return sample.state == ThreadState::kWaitingForLock && !is_in_data_loader(sample.stack);
   }
+  Delivery delivery_of(StackId wait);
 
  private:
-  enum Mark : std::uint8_t { kCompiler = 1, kLoader = 2, kWorkQueue = 4 };
+  enum Mark : std::uint8_t { kCompiler = 1, kLoader = 2, kWorkQueue = 4, kFeed = 8, kRequest = 16 };
 
   std::uint8_t marks_of(StackId stack);
   std::uint8_t marks_of_frame(FrameId frame);

@@ -19,40 +19,6 @@ void combine(std::vector<std::pair<Activity, double>>& shares) {
 
 }  // namespace
 
-void Lifetimes::add(std::uint32_t thread, std::int64_t time_ns) {
-  auto& [first_ns, last_ns] = seen_.try_emplace(thread, time_ns, time_ns).first->second;
-  first_ns = std::min(first_ns, time_ns);
-  last_ns = std::max(last_ns, time_ns);
-}
-
-Lifetimes& Lifetimes::operator+=(const Lifetimes& other) {
-  for (const auto& [thread, times] : other.seen_) {
-    add(thread, times.first);
-    add(thread, times.second);
-  }
-  return *this;
-}
-
-std::size_t Lifetimes::count() const {
-  std::vector<std::pair<std::int64_t, bool>> changes;  // with whether it ends
-  for (const auto& [thread, times] : seen_) {
-    changes.emplace_back(times.first, false);
-    changes.emplace_back(times.second, true);
-  }
-  std::ranges::sort(changes);
-  std::size_t alive = 0, most = 0;
-  for (const auto& change : changes) most = std::max(most, change.second ? --alive : ++alive);
-  return most;
-}
-
-Helpers& Helpers::operator+=(const Helpers& other) {
-  for (const auto& [activity, ns] : other.sampled_ns) sampled_ns[activity] += ns;
-  workers += other.workers;
-  threads += other.threads;
-  samples += other.samples;
-  return *this;
-}
-
 void HostTime::add_sample(const Process& process, const ThreadSampleRecord& sample) {
   has_samples_ = true;
   if (!latest_.empty() && latest_.back().second.start_ns != sample.start_ns) latest_.clear();
@@ -108,6 +74,11 @@ void HostTime::close(const Open& open, HostGapTotals& totals) const {
   const bool awaits_thread = std::ranges::any_of(open.sampled_ns, [&](const auto& entry) {
     return is_cause(entry.first) && entry.first.awaits_thread;
   });
+  totals.starved += std::ranges::any_of(open.sampled_ns, [&](const auto& entry) {
+    const Activity& activity = entry.first.activity;
+    return is_cause(entry.first) && activity.state == HostState::kWaitingForWorkers &&
+           states_->delivery_of(activity.stack) == Delivery::kAhead;
+  });
   for (const auto& [seen, ns] : open.sampled_ns) {
     if (is_cause(seen) && ns > 0) {
       if (totals.shares.size() == totals.shares.capacity()) {
@@ -120,7 +91,7 @@ void HostTime::close(const Open& open, HostGapTotals& totals) const {
       // A process that only sleeps is a bystander of a wait for a thread.
       if (awaits_thread && seen.worker != 0 && seen.activity.state == HostState::kSleeping)
         continue;
-      helpers().sampled_ns[seen.activity] += ns;
+      helpers().sampled_ns[{seen.thread, seen.activity}] += ns;
       (seen.worker != 0 ? helpers().workers : helpers().threads).add(seen.thread, open.end_ns);
     }
   }

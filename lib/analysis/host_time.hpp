@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "analysis/dense_map.hpp"
+#include "analysis/helpers.hpp"
 #include "analysis/host_state.hpp"
 #include "analysis/idle.hpp"
 
@@ -31,45 +32,12 @@ struct HostGap {
   auto operator<=>(const HostGap&) const = default;
 };
 
-struct Activity {
-  StackId stack = 0;  ///< as sampled, or else that of the next launch
-  HostState state = HostState::kUnknown;
-  NameId system_call = 0;
-  bool stack_is_next = false;
-
-  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the 0 in the generated comparison
-  auto operator<=>(const Activity&) const = default;
-};
-
-/// When each of some threads was first and last seen.
-class Lifetimes {
- public:
-  void add(std::uint32_t thread, std::int64_t time_ns);
-  Lifetimes& operator+=(const Lifetimes& other);
-  /// The most that are known to have lived at once. A loader starts new workers for each epoch.
-  std::size_t count() const;
-  std::size_t seen() const { return seen_.size(); }
-
- private:
-  std::map<std::uint32_t, std::pair<std::int64_t, std::int64_t>> seen_;
-};
-
-/// The threads and worker processes that were at work while the program waited.
-struct Helpers {
-  std::map<Activity, double> sampled_ns;
-  Lifetimes workers;
-  Lifetimes threads;  ///< of the process itself
-  std::uint64_t samples = 0;
-
-  /// Whether there are samples enough to say how many they were.
-  bool are_counted() const { return samples >= 3 * (workers.seen() + threads.seen() + 1); }
-  Helpers& operator+=(const Helpers& other);
-};
-
 struct HostGapTotals {
   std::int64_t ns = 0;
   std::int64_t between_work_ns = 0;
   std::uint64_t count = 0;
+  /// Those of the gaps in which a sample found a wait for workers that deliver ahead.
+  std::uint64_t starved = 0;
   std::int64_t longest_ns = 0;
   /// Never empty. The shares add up to 1.
   std::vector<std::pair<Activity, double>> shares;

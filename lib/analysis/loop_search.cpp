@@ -202,11 +202,17 @@ class Search {
   /// For steps whose lengths differ, as they do where a batch or a model's path changes. Such a
   /// step lies between two events that involve the host, and has mostly the kinds that the last one
   /// had.
-  std::vector<std::size_t> irregular_steps(double least_ns) const {
+  std::vector<std::size_t> irregular_steps(const Mark* regular) const {
+    // A regular loop that covers little may be a few steps that happen to be alike. One with as
+    // many steps is the same loop, whose long pauses it does not count.
+    const double least_ns = regular == nullptr ? 0 : 3 * regular->covered_ns;
+    const auto regular_steps = static_cast<std::size_t>(
+        regular == nullptr ? 0 : std::count(regular->like.begin(), regular->like.end(), true));
     std::vector<const Mark*> ranked;
     for (const auto& [key, mark] : marks_) {
       const auto involves_host = [&](std::uint32_t at) { return events_[at].involves_host; };
       if (key <= UINT32_MAX && mark.positions.size() >= kFewestIrregularSteps &&
+          !near(regular_steps, mark.like.size()) &&
           std::ranges::all_of(mark.positions, involves_host)) {
         ranked.push_back(&mark);
       }
@@ -308,9 +314,7 @@ std::size_t a_step_start(Events events, const Mark& mark, bool whole) {
 std::vector<std::size_t> find_loop(Events events, bool whole) {
   Search search(events);
   const Mark* best = search.best();
-  // A regular loop that covers little may be a few steps that happen to be alike.
-  std::vector<std::size_t> starts =
-      search.irregular_steps(best == nullptr ? 0 : 3 * best->covered_ns);
+  std::vector<std::size_t> starts = search.irregular_steps(best);
   if (best == nullptr || !starts.empty()) return starts;
   const auto [mark, offset] = search.earliest_like(*best, a_step_start(events, *best, whole));
 

@@ -44,7 +44,7 @@ StepParts divide_step(const Selection& selection, const Loop& loop) {
   its_work.devices = {gpu.gpu.id};
   const auto steps = static_cast<double>(loop.steady().size());
   StepParts result{busy_parts(steady.with(its_work), static_cast<double>(gpu.busy_ns) / steps),
-                   std::move(gpu.helpers)};
+                   gpu.helpers.without_bystanders()};
 
   UserLines& lines = selection.user_lines();
   for (IdlePart& part : gpu.parts) {

@@ -300,11 +300,16 @@ void find_warm_up(Loop& loop) {
     }
   }
   const std::int64_t usual_ns = later_ns[later_ns.size() / 2];
-  for (; 2 * count < steps.size() && 2 * steps[count].ns() < usual_ns &&
-         8 * steps[count].busy_ns >= 7 * steps.back().busy_ns;
-       ++count) {
-    loop.had_head_start = true;
-  }
+  const auto is_quick = [&](const Step& step) {
+    return 2 * step.ns() < usual_ns && 8 * step.busy_ns >= 7 * steps.back().busy_ns;
+  };
+  const auto quick_until = static_cast<std::size_t>(
+      std::ranges::find_if_not(steps.begin() + static_cast<std::ptrdiff_t>(count), steps.end(),
+                               is_quick) -
+      steps.begin());
+  // If most steps are quick, they are the usual ones, and the program has slowed down since.
+  loop.had_head_start = quick_until > count && 2 * quick_until <= steps.size() + 1;
+  if (loop.had_head_start) count = quick_until;
   loop.warm_up = steps.size() - count < kFewestSteadySteps ? steps.size() : count;
 }
 

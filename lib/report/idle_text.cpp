@@ -16,7 +16,7 @@ namespace warpscope::report {
 namespace {
 
 /// A function is named if the helpers spend this share of their time in it and in what it calls.
-constexpr double kLeastShare = 0.4;
+constexpr double kLeastShare = 0.4, kLeastShareOfSleepers = 0.9;
 constexpr std::size_t kNativeNameWidth = 40;
 
 struct Path {
@@ -99,7 +99,8 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
   std::map<analysis::HostState, double> by_state;
   std::vector<Path> paths;
   double whole_ns = 0;
-  for (const auto& [activity, ns] : helpers.sampled_ns) {
+  for (const auto& [seen, ns] : helpers.sampled_ns) {
+    const analysis::Activity& activity = seen.second;
     whole_ns += ns;
     by_state[activity.state] += ns;
     Path& path = paths.emplace_back(Path{{}, ns});
@@ -109,9 +110,12 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
     std::ranges::reverse(path.frames);
   }
   if (whole_ns <= 0) return "";
-  const std::string_view state = words_for(
-      std::ranges::max_element(by_state, {}, [](auto& one) { return one.second; })->first);
-  const Path start = common_start(std::move(paths), kLeastShare * whole_ns, symbols);
+  const analysis::HostState state =
+      std::ranges::max_element(by_state, {}, [](auto& one) { return one.second; })->first;
+  // Of threads that sleep in different places, nothing tells which one is waited for.
+  const bool several_sleep = state == analysis::HostState::kSleeping && helpers.threads.seen() > 1;
+  const double least_ns = (several_sleep ? kLeastShareOfSleepers : kLeastShare) * whole_ns;
+  const Path start = common_start(std::move(paths), least_ns, symbols);
   const std::size_t count = helpers.workers.count() + helpers.threads.count();
   const bool only_workers = helpers.threads.count() == 0;
   const std::string several = only_workers                   ? "worker processes"
@@ -122,8 +126,12 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
   const std::string who = is_one ? (only_workers ? "1 worker process was" : "1 other thread was")
                           : helpers.are_counted() ? fmt::format("{} {} were", count, several)
                                                   : several + " were";
-  const std::string text = fmt::format("{} {}", who, state);
-  if (start.frames.empty()) return text + ".";
+  const std::string text = fmt::format("{} {}", who, words_for(state));
+  const auto is_own = [&](FrameId frame) {
+    return analysis::origin_of(symbols, symbols.frame(frame)) == analysis::FrameOrigin::kUser;
+  };
+  if (start.frames.empty() || (several_sleep && std::ranges::none_of(start.frames, is_own)))
+    return text + ".";
   return fmt::format("{}, {} of the time in {}.", text, format_percent(100 * start.ns / whole_ns),
                      join(telling_names(start.frames, selection.file_labels()), " > "));
 }

@@ -222,6 +222,78 @@ TEST_CASE("a second wait for the same workers takes nothing from the gain of fix
   CHECK(advised.top().predicted_step_ns.value() == near(20 * kMs));
 }
 
+const std::string kQueue = "multiprocessing/queues.py:9 Queue.get";
+
+/// A worker delivers a batch every `batch_ns`, and the host pauses before it launches.
+std::int64_t consume(Machine& machine, std::int64_t batch_ns, std::int64_t pause_ns) {
+  for (int step = 0; step < kSteps; ++step) {
+    const std::int64_t wait_ns = (step + 1) * batch_ns - machine.host_ns;
+    if (wait_ns > 0) machine.at(8, kQueue).spend(wait_ns, ThreadState::kBlocked);
+    machine.at(9).spend(pause_ns, ThreadState::kRunning);
+    machine.at(10).launch("forward", 6 * kMs);
+    machine.at(11).synchronize();
+  }
+  return machine.gpu_ns;
+}
+
+TEST_CASE("a pause gains nothing while workers set the pace, even if it is longer than the wait") {
+  const std::int64_t pause_ns = GENERATE(10, 25, 31) * kMs;
+  Machine slow, fixed;
+  const auto saved_ns = consume(slow, 40 * kMs, pause_ns) - consume(fixed, 0, pause_ns);
+  const Advised advised(slow.trace);
+  REQUIRE(advised.rules.at(0) == "input-wait");
+  CHECK(advised.top().line.value().number == 8);
+  CHECK(advised.top().predicted_step_ns.value() ==
+        Approx((saved_ns - 40 * kMs) / (kSteps - 1)).epsilon(0.05));
+  const auto pause = std::ranges::find(advised.findings, "host-bound", &advice::Finding::rule);
+  REQUIRE(pause != advised.findings.end());
+  CHECK(pause->matters_after == "input-wait");
+}
+
+TEST_CASE("workers that start when asked, or are late only now and then, hide no other pause") {
+  const auto [wait, wait_ns, every] = GENERATE(table<std::string, std::int64_t, int>(
+      {{"multiprocessing/pool.py:9 Pool.map", 30 * kMs, 1}, {kQueue, 50 * kMs, 10}}));
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    if (step % every == 0) machine.at(8, wait).spend(wait_ns, ThreadState::kWaitingForLock);
+    machine.at(9).spend(20 * kMs, ThreadState::kRunning);
+    machine.at(10).launch("forward", kMs);
+    machine.synchronize();
+  }
+  const Advised advised(machine.trace);
+  const auto pause = std::ranges::find(advised.findings, "host-bound", &advice::Finding::rule);
+  REQUIRE(pause != advised.findings.end());
+  CHECK(pause->predicted_step_ns.value() == near(20 * kMs));
+}
+
+TEST_CASE("freeing that no sample saw is no wait for workers, though they had a head start") {
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    if (step > 3) machine.at(23, kQueue).spend(100 * kMs, ThreadState::kBlocked);
+    machine.at(24).upload(40'000'000, false);
+    machine.spend(6 * kMs);
+    machine.at(25).launch("conv", 10 * kMs);
+    machine.synchronize();
+  }
+  const Advised advised(machine.trace);
+  REQUIRE(advised.rules.at(1) == "pageable-copy");
+  CHECK(advised.findings[1].matters_after == "input-wait");
+}
+
+TEST_CASE("a write that both computes and waits is one finding") {
+  const std::int64_t wait_ns = GENERATE(4, 8) * kMs;
+  Machine machine;
+  for (int step = 0; step < kSteps; ++step) {
+    machine.at(5).spend(6 * kMs, ThreadState::kRunning);
+    machine.spend(wait_ns, ThreadState::kFileIo);
+    machine.at(6).launch("forward", 10 * kUs);
+  }
+  const Advised advised(machine.trace);
+  CHECK(advised.rules == Rules{wait_ns > 6 * kMs ? "input-wait" : "host-bound"});
+  CHECK(advised.top().predicted_step_ns.value() == near(6 * kMs + wait_ns));
+  CHECK_THAT(advised.top().evidence, HasText("computing") && HasText("waiting for a file"));
+}
+
 TEST_CASE("each state of a pause is a finding of its own, and an unsampled one precedes its line") {
   Machine machine;
   for (int step = 0; step < kSteps; ++step) {

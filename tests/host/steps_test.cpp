@@ -213,6 +213,7 @@ TEST_CASE("a stack tells compiling and a wait for workers from their plain state
   CHECK(state(kThrottled, "jax/_src/compiler.py:9 backend_compile") == "throttled");
   CHECK(state(kRunning, "torch/_inductor/compile_fx.py:9 run") == "computing");
   CHECK(state(kWaitingForLock, "torch/utils/data/dataloader.py:9 _try_get_data") == "workers");
+  CHECK(state(kWaitingForLock, "concurrent/futures/_base.py:9 Future.result") == "workers");
   CHECK(state(kWaitingForLock, "threading.py:9 join") == "lock");
 }
 
@@ -224,6 +225,56 @@ TEST_CASE("workers are counted by how many lived at once") {
   CHECK(workers.count() == 2);
   CHECK(analysis::Helpers{.workers = workers, .samples = 30}.are_counted());
   CHECK_FALSE(analysis::Helpers{.workers = workers, .samples = 12}.are_counted());
+}
+
+TEST_CASE("threads that only sleep are not named beside a likelier cause") {
+  using enum ThreadState;
+  const auto evidence = [](ThreadState state, bool is_process) {
+    Machine machine;
+    for (std::uint32_t ms = 0; ms < 400; ++ms) {
+      const bool produces = ms % 4 == 0;
+      ThreadSampleRecord helper{{machine.host_ns, kMs}, 101 + ms % 4};
+      helper.flags = ThreadSampleRecord::kHelper;
+      helper.state = produces ? state : kSleeping;
+      helper.worker = produces && is_process ? helper.thread : 0;
+      helper.stack = machine.trace.stack({produces ? "app.py:7 produce" : "app.py:3 heartbeat"});
+      machine.trace.chunk.batch.thread_samples.push_back(helper);
+      machine.at(5).spend(kMs, kWaitingForProcess);
+      if (ms % 20 == 19) machine.at(6).launch("forward", 10 * kUs);
+    }
+    return Advised(machine.trace).top().evidence;
+  };
+  const std::string place = ", 100.0% of the time in produce (app.py:7).";
+  CHECK_THAT(evidence(kRunning, true), HasText("1 worker process was computing" + place));
+  CHECK_THAT(evidence(kRunning, false), HasText("1 other thread was computing" + place));
+  CHECK_THAT(evidence(kSleeping, true), HasText("1 worker process was sleeping" + place));
+  CHECK_THAT(evidence(kSleeping, false), HasText("4 other threads were sleeping."));
+}
+
+TEST_CASE("a long pause in any step costs the loop no step") {
+  const int slow_step = GENERATE(20, 59);
+  Machine machine;
+  for (int step = 0; step < 60; ++step) {
+    if (step == slow_step) machine.spend(1000 * kMs);
+    machine.upload(53'000, true);
+    machine.launch("forward", 3 * kMs);
+    machine.launch("backward", 3 * kMs);
+    machine.synchronize();
+  }
+  const Found found(machine);
+  REQUIRE(found.steps.size() == 60);
+  CHECK(found.steps[slow_step].ns() > 1000 * kMs);
+}
+
+TEST_CASE("quick first steps are warm-up only if they are not most of the run") {
+  const int quick = GENERATE(10, 44);
+  Machine machine;
+  for (int step = 0; step < 60; ++step) {
+    if (step >= quick) machine.spend(30 * kMs);
+    machine.launch("forward", 6 * kMs);
+    machine.synchronize();
+  }
+  CHECK(Found(machine).warm_up == (quick == 10 ? 10 : 1));
 }
 
 TEST_CASE("a step that a kill cut off is left out") {

@@ -158,11 +158,16 @@ class Recording(FakeCase):
         asleep = [one for one in export.slices if one.name == "sleeping"]
         self.assertEqual({export.track_name(one.track) for one in asleep}, {"State"})
         self.assertIn(f"{PAUSES}:{marked_line(PAUSES, 'sleeping')}", asleep[0].args["line"])
-        ((sampled_ns,),) = query(
+        samples = query(
             self.folder / "a.sqlite",
-            "SELECT sum(end - start) FROM WARPSCOPE_THREAD_SAMPLES WHERE state = 'sleeping'",
+            "SELECT end - start FROM WARPSCOPE_THREAD_SAMPLES WHERE state = 'sleeping' ORDER BY 1",
         )
-        self.assertAlmostEqual(sum(one.duration for one in asleep) / sampled_ns, 1, delta=0.05)
+        lengths = [ns for (ns,) in samples]
+        sliced_ns = sum(one.duration for one in asleep)
+        # A slice lacks the time after its last sample.
+        self.assertLess(len(asleep), len(lengths) / 2)
+        self.assertGreater(sliced_ns, sum(lengths[: -len(asleep)]))
+        self.assertLess(sliced_ns, 1.05 * sum(lengths))
 
     def test_sampling_takes_no_descriptor_number_and_keeps_no_pipe_open(self):
         script = self.folder / "descriptors.py"

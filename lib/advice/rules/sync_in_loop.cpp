@@ -54,7 +54,7 @@ Faults sync_in_loop(const Facts& facts) {
                matters(waits.drains.ns, facts.timeline, kSmallestLatentShare)) {
       faults.push_back(
           {located(call, waits.drains, facts),
-           fmt::format("The host waited for the GPU here {} times. The waits are short for now, "
+           fmt::format("The host waited for the GPU here {} times. The waits cost little for now, "
                        "but they would keep a faster host from working ahead.",
                        count_text(waits.drains.count)),
            wait_remedy(facts, call), waits.drains.ns, waits.drains.ns, false, fix, true});
