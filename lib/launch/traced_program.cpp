@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <warpscope/trace.hpp>
 
+#include "base/failure.hpp"
 #include "base/file_service.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
@@ -41,6 +42,17 @@ std::string describe(const std::set<pid_t>& pids) {
   const std::size_t more = pids.size() - names.size();
   return (pids.size() == 1 ? "process " : "processes ") + join(names, ", ") +
          (more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+void note_if_full(format::TraceFile& file, std::vector<Note>& notes) {
+  try {
+    file.append({}, 2 * format::TraceFile::kLastReserveBytes);
+  } catch (const Failure& failure) {
+    notes.push_back(
+        {"trace-full", fmt::format("{}. Processes that began after that may be missing, "
+                                   "and their records are not counted",
+                                   failure.what())});
+  }
 }
 
 }  // namespace
@@ -165,6 +177,7 @@ ProgramExit TracedProgram::run(const Settings& settings, const std::string& path
   if (options.stacks >= StackKinds::kNative) {
     reporting_errors([&] { resolve::resolve_frames(path, options.compress); });
   }
+  note_if_full(file, run.notes);
   for (const Note& note : run.notes) {
     if (!request_.shows_warnings) say_(note.text);
   }

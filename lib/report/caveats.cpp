@@ -43,7 +43,7 @@ constexpr Concern kNotes[] = {
     {"untraced-", kKernels},
     {"launches-forgotten", kRanges},
     {"graph-nodes", kRanges},
-    {"ranges-cut", kRanges},
+    {"ranges-", kRanges},
     {"graphs-unanswered", kGpuWork},
     {"late-work", kGpuWork},
     {"cupti-stopped", kAllRecords},

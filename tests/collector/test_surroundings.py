@@ -7,7 +7,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 
 from support.fakes import FAKES, SANITIZED, FakeCase, app, library_path
-from support.harness import LIBRARY, SOURCE
+from support.harness import LIBRARY, SOURCE, WARPSCOPE
 
 MIB = 1 << 20
 # Sanitisers make the same work many times slower, and hold on to freed memory.
@@ -166,6 +166,13 @@ class Volume(FakeCase):
         trace = self.assert_flat_memory("graph", 2 * MANY // 1000)
         self.assertEqual(self.counts(trace)["node"] + self.info(trace)["dropped"], 2 * MANY)
 
+    def test_ranges_that_are_too_deep_to_own_their_work_get_a_caveat(self):
+        for leaks, owned in (63, 63), (70, 63):
+            trace = self.trace_of(f"repeat:{leaks} {{ push:leak push:forward launch pop }}")
+            self.assertEqual(self.counts(trace, "ranges", "kernels")["forward"], owned)
+            text = self.warpscope("stats", trace, "--report", "ranges").stdout
+            self.assertEqual("some ranges lack their GPU work" in text, owned < leaks)
+
     def test_idle_threads_do_not_use_up_the_buffer_limit(self):
         script = "mark threads:70 { repeat:400 { push:r pop } sleep:1500 launch }"
         self.assertEqual(self.counts(self.trace_of(script, "--buffer-limit", "1M")), {"k": 70})
@@ -194,6 +201,18 @@ class Disks(FakeCase):
         trace = self.injected("limit-files:100000 " + self.SCRIPT, self.QUIET)
         self.assertLessEqual(trace.stat().st_size, 100000)
         self.assert_accounted(trace, "could not be written")
+
+    def test_a_process_that_finds_it_full_says_so(self):
+        self.trace_of("limit-files:1000 launch")
+        self.assertIn("(ulimit -f). This process may be missing", self.ran.stderr)
+
+    def test_processes_that_found_it_full_are_said_to_be_missing(self):
+        trace = self.new_trace()
+        run = [WARPSCOPE, "run", "-o", trace, *app("repeat:400 { fork { launch _exit:0 } wait }")]
+        self.execute("bash", "-c", 'ulimit -f 50; exec "$@"', "bash", *run)
+        info = self.info(trace)
+        self.assertLess(len(info["processes"]), 400)
+        self.assertIn("Processes that began after that may be missing", str(info["warnings"]))
 
     def test_a_stalled_one_holds_up_neither_the_program_nor_its_memory(self):
         pipe = self.folder / "pipe"

@@ -72,6 +72,12 @@ class Stats(ScriptedCase):
                 released = header.split(",")
                 self.assertEqual(next(csv.reader(io.StringIO(text)))[: len(released)], released)
 
+    def test_an_absent_shared_memory_configuration_has_a_note(self):
+        for name, is_absent in ("triton_full", True), ("sgemm_full", False):
+            trace = FIXTURES / "metrics" / f"{name}.wstrace"
+            text = self.warpscope("stats", trace, "-r", "sections").stdout
+            self.assertEqual("CUPTI does not report the shared memory" in text, is_absent)
+
     def test_hostile_names_stay_text(self):
         names = ['say "hi", twice', "two\nlines", "\x1b[2Jwipe", "=1+1", "x" * 65536, "ядро"]
         events = [event("range", name, i, 100 - i) for i, name in enumerate([*names, b"bad\xff"])]

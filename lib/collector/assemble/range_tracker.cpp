@@ -1,6 +1,7 @@
 #include "collector/assemble/range_tracker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "collector/assemble/range_arguments.hpp"
 #include "sources/domains.hpp"
@@ -150,6 +151,13 @@ const RangePath& RangeTracker::started_path() {
 RangeTracker::Attribution RangeTracker::attribute(RangeStack& stack, RangeStack* main_thread) {
   const bool inferred = stack.depth == 0 && main_thread != nullptr && main_thread->depth != 0;
   RangeStack& owner = inferred ? *main_thread : stack;
+  const bool too_many = owner.depth > kMaxPathDepth || started_.size() > kMaxStartedInPath;
+  if (too_many && !std::exchange(noted_too_many_, true)) {
+    output_.note({"ranges-without-work",
+                  "some ranges lack their GPU work, since too many were open. Work counts for a "
+                  "thread's outermost 64 ranges and for the newest 8 start/end ranges. Look for a "
+                  "push without its pop, or a start without its end"});
+  }
   const RangePath* path = &started_path();
   for (std::size_t depth = 0; depth < std::min(owner.depth, kMaxPathDepth); ++depth) {
     path = &extend(*path, owner.slots[depth]);

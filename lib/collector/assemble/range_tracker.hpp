@@ -71,6 +71,7 @@ class RangeTracker {
   TraceOutput& output_;
   const Intervals& window_;
   const Intervals& disturbance_;
+  bool noted_too_many_ = false;
   /// Start/end ranges, by id, which is also the order in which they began.
   std::map<std::uint64_t, OpenRange> started_;
   std::size_t started_bytes_ = 0;

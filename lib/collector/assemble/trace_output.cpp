@@ -9,7 +9,7 @@ namespace {
 
 // Records stop short of a full disk, so that the account of what was lost still fits.
 constexpr std::uint64_t kHeadroomForRecords = format::TraceFile::kReserveBytes;
-constexpr std::uint64_t kHeadroomForMetadata = 16U << 10;
+constexpr std::uint64_t kHeadroomForMetadata = format::TraceFile::kLastReserveBytes;
 constexpr std::uint64_t kHeadroomForFooter = 1;
 
 /// Beyond these, only the first note with each code is kept.
@@ -20,6 +20,7 @@ constexpr int kDumpGenerationShift = 40;
 constexpr const char* kNotesLeftOut = "notes-left-out";
 constexpr const char* kLabelsLost = "labels-lost";
 constexpr const char* kLostToDisk = "the trace could not be written";
+constexpr const char* kMissingProcess = ". This process may be missing from it";
 
 }  // namespace
 
@@ -61,6 +62,10 @@ bool TraceOutput::try_append(std::uint64_t headroom_bytes) {
   try {
     sink_->append(metadata(), chunk_.encode_records(), headroom_bytes);
   } catch (const Failure& failure) {
+    // No note can tell of a process that never gets into the trace.
+    if (metadata().header && !latest_append_failed_) {
+      log(LogLevel::kError, failure.what() + std::string(kMissingProcess));
+    }
     latest_append_failed_ = true;
     latest_failure_ = failure.what();
     note({"write-failed", latest_failure_});

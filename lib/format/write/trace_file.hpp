@@ -14,6 +14,8 @@ class TraceFile {
  public:
   /// An append that asks for less headroom than this still sets this much aside if it can.
   static constexpr std::uint64_t kReserveBytes = 64U << 10;
+  /// The part of that which only footers may take, and not a new process's header.
+  static constexpr std::uint64_t kLastReserveBytes = 16U << 10;
 
   /// Creates the file if need be. Throws Failure.
   explicit TraceFile(const std::string& path);

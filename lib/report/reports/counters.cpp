@@ -182,6 +182,16 @@ Table sections_report(Reports& reports) {
         "from different passes.");
     return false;
   });
+  const auto lacks_configuration = [](const MetricSummary& metric) {
+    return metric.metric == "launch__shared_mem_config_size" && !metric.max;
+  };
+  kernels->for_each([&](const KernelMetrics& kernel) {
+    if (std::ranges::none_of(kernel.metrics, lacks_configuration)) return true;
+    table.notes.emplace_back(
+        "CUPTI does not report the shared memory configuration of a graph's nodes, nor of some "
+        "replayed launches.");
+    return false;
+  });
   note_unmeasured(kernels->share_without_counters(), table);
   return table;
 }
