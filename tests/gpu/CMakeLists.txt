@@ -10,8 +10,9 @@ foreach(name late sessions)
   warpscope_cuda_program(${name} FOLDER tests/programs SOURCES programs/${name}.cu
     LINKS warpscope::warpscope Threads::Threads)
 endforeach()
-foreach(name bare_cupti bare_sampler)
-  warpscope_cuda_program(${name} FOLDER tests/programs SOURCES programs/${name}.cu)
+foreach(name bare_cupti bare_sampler bare_tracer)
+  warpscope_cuda_program(${name} FOLDER tests/programs SOURCES programs/${name}.cu
+    LINKS Threads::Threads)
   target_include_directories(tests_programs_${name} SYSTEM PRIVATE ${WARPSCOPE_CUPTI_INCLUDE})
 endforeach()
 foreach(level 0 2)

@@ -3,6 +3,7 @@
 import contextlib
 import subprocess
 
+from export.readers import query
 from gpu.places import PROGRAMS
 from support.harness import WARPSCOPE, GpuCase
 
@@ -53,6 +54,26 @@ class Losses(GpuCase):
         self.assertAlmostEqual(rows["spin"]["total_ns"], 3e9, delta=1e8)
         self.assertEqual(rows["tick"]["calls"], 20000)
 
+    def cupti_alone(self, scenario):
+        cupti = self.info(self.record(QUIRKS, "ticks", 1))["processes"][0]["cupti_path"]
+        said = self.execute(PROGRAMS / "bare_tracer", scenario, cupti).stdout
+        print(scenario, said)
+        return [int(number) for number in said.split()]
+
+    def test_cupti_alone_gives_that_work_only_at_the_cost_of_the_long_kernels_time(self):
+        self.assertEqual(self.cupti_alone("long-kernel"), [0, 5000, 1])
+
+    def test_cupti_alone_starts_only_on_an_idle_gpu_and_holds_launches_up_until_then(self):
+        start_ms, launch_ms = self.cupti_alone("busy-start")
+        self.assertGreater(start_ms, 1500)
+        self.assertGreater(launch_ms, 1000)
+
+    def test_a_detached_workers_kernels_are_in_the_export(self):
+        launcher = f"setsid sh -c 'sleep 0.3; {QUIRKS} ticks 7' >/dev/null 2>&1 &"
+        self.warpscope("nsys", "profile", "--export=sqlite", "-o", "a", "sh", "-c", launcher)
+        kernels = query(self.folder / "a.sqlite", "SELECT count(*) FROM CUPTI_ACTIVITY_KIND_KERNEL")
+        self.assertEqual(kernels, [(7,)])
+
     def test_a_capture_is_whole_as_soon_as_it_has_stopped(self):
         trace = self.record("--capture", "api", QUIRKS, "killed-after-capture", status=KILLED)
         self.assertEqual(self.by_name(trace, "kernels")["tick"]["calls"], 100)
@@ -90,6 +111,13 @@ class Numbers(GpuCase):
 
 
 class Ranges(GpuCase):
+    def test_a_capture_keeps_to_the_domain_of_its_range(self):
+        trace = self.record("--capture", "step@solver", QUIRKS, "two-domains")
+        capture = "-c", "nvtx", "-p", "step@solver"
+        self.warpscope("nsys", "profile", *capture, "-o", "a", QUIRKS, "two-domains")
+        for one in trace, "a.wstrace":
+            self.assertEqual(self.by_name(one, "kernels")["tick"]["calls"], 3)
+
     def test_kernels_get_ranges_of_their_own_exactly_where_cupti_alone_sees_none(self):
         trace = self.record("--metrics", "sm__ctas_launched.sum", QUIRKS, "modules", 1)
         cupti = self.info(trace)["processes"][0]["cupti_path"]

@@ -288,6 +288,21 @@ void graph_before_captures(bool awaits_input) {
   CHECK(cudaDeviceSynchronize());
 }
 
+/// A range named "step" in the default domain has 2 kernels, and one in "solver" has 3.
+void steps_of_two_domains() {
+  nvtxRangePushA("step");
+  ticks(2);
+  nvtxRangePop();
+  nvtxDomainHandle_t solver = nvtxDomainCreateA("solver");
+  nvtxEventAttributes_t step{NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+  step.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  step.message.ascii = "step";
+  nvtxDomainRangePushEx(solver, &step);
+  ticks(3);
+  nvtxDomainRangePop(solver);
+  CHECK(cudaDeviceSynchronize());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -309,6 +324,7 @@ int main(int argc, char** argv) {
                        {"until-input-ends", until_input_ends},
                        {"more-after-input", more_after_input},
                        {"ticks", [=] { ticks(count); }},
+                       {"two-domains", steps_of_two_domains},
                        {"long-queue", long_queue},
                        {"graph-before-captures", [] { graph_before_captures(false); }},
                        {"graph-after-input", [] { graph_before_captures(true); }},
