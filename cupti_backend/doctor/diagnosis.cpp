@@ -17,9 +17,10 @@ constexpr std::uint32_t kOldestArchitecture = 75;
 
 /// The checks use the real backend's parts, with nobody listening.
 class NoSink final : public EventSink, public Diagnostics, public Control {
-  CallStart begin_call(WithStack) override { return {}; }
-  CallStart submit(std::uint32_t, Submission) override { return {}; }
-  void finish_call(const FinishedCall&) override {}
+  // Cold, or the compiler has every launch test whether its sink is this one.
+  [[gnu::cold]] CallStart begin_call(WithStack) override { return {}; }
+  [[gnu::cold]] CallStart submit(std::uint32_t, Submission) override { return {}; }
+  [[gnu::cold]] void finish_call(const FinishedCall&) override {}
   void add_graph_node(std::uint64_t, std::uint64_t, bool) override {}
   void remove_graph_node(std::uint64_t) override {}
   void disturb(bool) override {}

@@ -9,7 +9,8 @@
 
 namespace warpscope::cupti {
 
-struct ApiInfo {
+/// One cache line, since each callback reads one.
+struct alignas(64) ApiInfo {
   std::string name;  ///< empty for an id that this CUPTI does not have
   ApiRole role = ApiRole::kTrivial;
   ApiLevel listed_from = ApiLevel::kAll;  ///< the lowest --api level that records it

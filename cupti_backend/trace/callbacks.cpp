@@ -4,7 +4,6 @@
 
 #include <array>
 
-#include "cupti_backend/graphs/graph_launch.hpp"
 #include "cupti_backend/graphs/graph_swap.hpp"
 #include "cupti_backend/trace/cubin.hpp"
 #include "cupti_backend/trace/graph_kernels.hpp"
@@ -12,91 +11,84 @@
 namespace warpscope::cupti {
 namespace {
 
+/// With one branch for all.
+template <class... Flags>
+[[gnu::always_inline]] inline bool any_of(const Flags&... flags) {
+  return (static_cast<unsigned>(flags) | ...) != 0;
+}
+
+/// Trivial calls are too many and too quick for a stack each.
+bool takes_stack(const ApiInfo& api, ApiLevel level) {
+  return api.listed_from == ApiLevel::kWork && level != ApiLevel::kNone;
+}
+
 Submission submission_of(ApiRole role) {
   if (role == ApiRole::kLaunchGraph) return Submission::kGraph;
   if (role == ApiRole::kCopy) return Submission::kCopy;
   return role >= ApiRole::kLaunch ? Submission::kKernel : Submission::kOther;
 }
 
-/// The _ptsz forms have the same parameters.
-KernelCall kernel_call(ApiRole role, const void* parameters) {
-  if (role == ApiRole::kLaunchWithConfig) {
-    const auto& given = *static_cast<const cuLaunchKernelEx_params*>(parameters);
-    return {given.f, given.config != nullptr ? *given.config : CUlaunchConfig{}, given.kernelParams,
-            given.extra};
-  }
-  // A cooperative launch has all of these but the last.
-  const auto& given = *static_cast<const cuLaunchKernel_params*>(parameters);
-  const bool cooperative = role == ApiRole::kLaunchCooperative;
-  return {given.f,
-          {given.gridDimX, given.gridDimY, given.gridDimZ, given.blockDimX, given.blockDimY,
-           given.blockDimZ, given.sharedMemBytes, given.hStream},
-          given.kernelParams,
-          cooperative ? nullptr : given.extra,
-          cooperative};
-}
-
-/// From a driver call.
-Launch describe_launch(ApiRole role, const CUpti_CallbackData& data) {
-  Launch launch;
-  launch.context = data.context;
-  launch.correlation = data.correlationId;
-  if (role == ApiRole::kCopy) {
-    launch.kind = Launch::Kind::kCopy;
-  } else if (role == ApiRole::kLaunchGraph) {
-    launch.kind = Launch::Kind::kGraph;
-  } else {
-    launch.set_kernel(data.symbolName != nullptr ? data.symbolName : "",
-                      kernel_call(role, data.functionParams));
-  }
-  return launch;
-}
-
-/// The node runs whatever becomes of the observer, since the graph's other nodes do.
-void observe_node(const Launch& node, const std::function<bool()>& launch, ObserverSlot& slot,
-                  const std::shared_ptr<LaunchObserver>& observer) {
-  std::optional<bool> launched;
-  try {
-    HeldCall held;
-    if (slot.get() == observer) observer->before(node, held);
-    launched = launch();
-    if (held.after) held.after(*launched);
-  } catch (const std::exception& error) {
-    slot.dismiss(observer, error.what());
-  }
-  if (!launched) launch();
-}
-
 }  // namespace
+
+bool Callbacks::begin_timing(const Call& call) {
+  const auto& [thread, api, data, id, driver] = call;
+  if (thread.runtime.covers(data.correlationId) ||
+      (driver && thread.driver.covers(data.correlationId))) {
+    return false;
+  }
+  CallStart start;
+  const bool submits = api.submits();
+  if (submits) [[likely]] {
+    start = events_.submit(data.correlationId, submission_of(api.role));
+    ++thread.submissions;
+  } else {
+    start = events_.begin_call(WithStack{takes_stack(api, level)});
+  }
+  thread.flags = 0;
+  call.open() = {start, data.correlationId, id, submits};
+  return true;
+}
+
+bool Callbacks::end_timing(const Call& call) {
+  const auto& [thread, api, data, id, driver] = call;
+  ThreadCalls::Open& open = call.open();
+  if (open.callback != id || open.correlation != data.correlationId) return false;
+  open.callback = 0;
+  const bool listed = level.load(std::memory_order_relaxed) >= api.listed_from;
+  const std::uint16_t flags = driver ? thread.flags | CallRecord::kDriver : thread.flags;
+  if (listed || open.submitted) {
+    events_.finish_call({listed ? api.name.c_str() : nullptr, open.start, data.correlationId,
+                         call.result(), flags, open.submitted});
+  }
+  return open.submitted;
+}
+
+bool Callbacks::needs_only_timing(const Call& call, CUpti_ApiCallbackSite site) const {
+  const auto& [thread, api, data, id, driver] = call;
+  if (thread.ours || api.always_watched() || api.role == ApiRole::kAllocate) return false;
+  if (site == CUPTI_API_EXIT) {
+    return !thread.runs_exit_handlers &&
+           !(driver && any_of(thread.inside_gate, thread.held != nullptr));
+  }
+  if (any_of(!thread.counted, !tracing, exiting, announces)) return false;
+  return !driver || !any_of(whole_graphs, decoder_.names.needed(), observers_, gates_launches_);
+}
 
 void Callbacks::enter(const Call& call) {
   const auto& [thread, api, data, id, driver] = call;
-  if (!thread.counted) [[unlikely]] {
+  if (!thread.counted) {
     thread.counted = true;
     ++calling_threads_;
   }
-  const bool followed = tracing.load(std::memory_order_relaxed) || api.always_watched();
-  if (followed && !thread.runtime.covers(data.correlationId) &&
-      !(driver && thread.driver.covers(data.correlationId))) {
-    // Trivial calls are too many and too quick for a stack each.
-    const WithStack with_stack{api.listed_from == ApiLevel::kWork &&
-                               level.load(std::memory_order_relaxed) != ApiLevel::kNone};
-    const CallStart start = api.submits()
-                                ? events_.submit(data.correlationId, submission_of(api.role))
-                                : events_.begin_call(with_stack);
-    thread.flags = 0;
-    thread.submissions += api.submits() ? 1 : 0;
-    call.open() = {start, data.correlationId, id, api.submits()};
-    if (announces.load(std::memory_order_relaxed) && with_stack == WithStack::kYes) [[unlikely]] {
-      events_.enter_call({api.name.c_str(), start, data.correlationId, driver});
-    }
+  const bool followed = tracing || api.always_watched();
+  if (followed && begin_timing(call) && announces && takes_stack(api, level)) {
+    events_.enter_call({api.name.c_str(), call.open().start, data.correlationId, driver});
   }
   if (api.always_watched()) before_control(call);
   if (!driver) return;
   if (followed && (whole_graphs || announces || decoder_.names.needed())) name_work(call);
   if (observers_ != 0) hold_call(call);
-  if (api.role == ApiRole::kAllocate) [[unlikely]]
-    imported_pools_.before(api.name, data.functionParams);
+  if (api.role == ApiRole::kAllocate) imported_pools_.before(api.name, data.functionParams);
 }
 
 void Callbacks::name_work(const Call& call) {
@@ -111,33 +103,17 @@ void Callbacks::name_work(const Call& call) {
 
 void Callbacks::leave(const Call& call) {
   const auto& [thread, api, data, id, driver] = call;
-  const std::uint32_t result = api.returns_status && data.functionReturnValue != nullptr
-                                   ? *static_cast<std::uint32_t*>(data.functionReturnValue)
-                                   : 0;
-  if (driver && api.concerns_memory()) [[unlikely]]
-    imported_pools_.after(api.name);
+  const std::uint32_t result = call.result();
+  if (driver && api.concerns_memory()) imported_pools_.after(api.name);
   if (thread.held != nullptr && driver && thread.held->callback == id) release_call(result == 0);
   if (api.always_watched()) after_control(call, result);
-
-  ThreadCalls::Open& open = call.open();
-  if (open.callback != id || open.correlation != data.correlationId) return;
-  open.callback = 0;
-  const bool listed = level.load(std::memory_order_relaxed) >= api.listed_from;
-  const std::uint16_t flags = driver ? thread.flags | CallRecord::kDriver : thread.flags;
-  if (listed || open.submitted) {
-    events_.finish_call({listed ? api.name.c_str() : nullptr, open.start, data.correlationId,
-                         result, flags, open.submitted});
-  }
-  if (thread.runs_exit_handlers && open.submitted) [[unlikely]]
-    lifecycle_.after_late_call();
+  if (end_timing(call) && thread.runs_exit_handlers) lifecycle_.after_late_call();
 }
 
-void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
-  const std::vector<ApiInfo>& table = driver ? apis.driver : apis.runtime;
+void Callbacks::on_any_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
+  const ApiInfo& api = (driver ? apis.driver : apis.runtime)[id];
   ThreadCalls& thread = look_up_thread_calls();
-  if (id >= table.size()) return;
-  const ApiInfo& api = table[id];
-  if (thread.ours) [[unlikely]] {
+  if (thread.ours) {
     if (thread.graph_to_swap_in != nullptr && api.role == ApiRole::kLaunchGraph) {
       graph_to_launch(data) = std::exchange(thread.graph_to_swap_in, nullptr);
     }
@@ -145,21 +121,19 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   }
   const Call call{thread, api, data, id, driver};
   if (data.callbackSite == CUPTI_API_EXIT) {
-    if (thread.inside_gate && driver) [[unlikely]] {
+    if (thread.inside_gate && driver) {
       thread.inside_gate = false;
       cuda_.launch_gate.leave();
     }
     return leave(call);
   }
-  if (!exiting.load(std::memory_order_relaxed) || thread.runs_exit_handlers) {
+  if (!exiting || thread.runs_exit_handlers) {
     enter(call);
   } else if (api.submits() && api.role >= ApiRole::kCopy) {
     note_late_work();
   }
   // Last, since an observer may itself close the gate.
-  if (!gates_launches_ && observers_ == 0) [[likely]]
-    return;
-  if (driver) pass_gate(thread, api);
+  if (driver && (gates_launches_ || observers_ != 0)) pass_gate(thread, api);
 }
 
 void Callbacks::pass_gate(ThreadCalls& thread, const ApiInfo& api) {
@@ -169,27 +143,54 @@ void Callbacks::pass_gate(ThreadCalls& thread, const ApiInfo& api) {
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }
 
+template <bool kDriver, CUpti_ApiCallbackSite kSite>
+void Callbacks::on_api(std::uint32_t id, const CUpti_CallbackData& data) try {
+  ThreadCalls& thread = look_up_thread_calls();
+  const std::vector<ApiInfo>& table = kDriver ? apis.driver : apis.runtime;
+  if (id >= table.size()) [[unlikely]]
+    return;
+  const Call call{thread, table[id], data, id, kDriver};
+  if (!needs_only_timing(call, kSite)) [[unlikely]]
+    return on_any_api(kDriver, id, data);
+  kSite == CUPTI_API_EXIT ? end_timing(call) : begin_timing(call);
+} catch (const std::exception& error) {
+  note_failure(error);
+}
+
+void Callbacks::on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+    on_state(id, *static_cast<const CUpti_StateData*>(data));
+  }
+} catch (const std::exception& error) {
+  note_failure(error);
+}
+
 void Callbacks::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                          const void* data) {
   auto& callbacks = *static_cast<Callbacks*>(self);
-  if (data == nullptr) return;
-  try {
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) [[likely]] {
-      callbacks.on_api(domain == CUPTI_CB_DOMAIN_DRIVER_API, id,
-                       *static_cast<const CUpti_CallbackData*>(data));
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-    } else if (domain == CUPTI_CB_DOMAIN_STATE) {
-      callbacks.on_state(id, *static_cast<const CUpti_StateData*>(data));
-    }
-  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a note needs memory too
-  } catch (const std::exception& error) {
-    callbacks.cuda_.diagnostics.note({"callback-failed", error.what()});
+  if (data == nullptr) [[unlikely]]
+    return;
+  const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
+  if (!driver && domain != CUPTI_CB_DOMAIN_RUNTIME_API) return callbacks.on_other(domain, id, data);
+  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+  if (call.callbackSite == CUPTI_API_EXIT) {
+    return driver ? callbacks.on_api<true, CUPTI_API_EXIT>(id, call)
+                  : callbacks.on_api<false, CUPTI_API_EXIT>(id, call);
   }
+  return driver ? callbacks.on_api<true, CUPTI_API_ENTER>(id, call)
+                : callbacks.on_api<false, CUPTI_API_ENTER>(id, call);
 }
 
 bool Callbacks::only_this_thread_calls() const {
   return calling_threads_ == (thread_calls.counted ? 1 : 0);
+}
+
+void Callbacks::note_failure(const std::exception& error) {
+  // A note needs memory too.
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return;
+  cuda_.diagnostics.note({"callback-failed", error.what()});
 }
 
 void Callbacks::note_late_work() {
@@ -276,86 +277,6 @@ void Callbacks::after_control(const Call& call, std::uint32_t result) {
                       result == CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
   const bool never_began = role == ApiRole::kBeginCapture && result != CUDA_SUCCESS;
   if (driver && (ended || never_began) && cuda_.captures.fetch_sub(1) <= 0) ++cuda_.captures;
-}
-
-void Callbacks::hold_call(const Call& call) {
-  const auto& [thread, api, data, id, driver] = call;
-  const bool work = api.role == ApiRole::kCopy || api.launches();
-  const bool blocks = api.role == ApiRole::kBlockStream;
-  if (thread.held != nullptr ||
-      !(api.concerns_memory() || blocks || (work && data.context != nullptr)))
-    return;
-  ObserverSlot& slot = probe_observer.occupied() ? probe_observer : recording_observer;
-  std::optional<IgnoredLaunches::Key> key;
-  if (api.launches() && api.role != ApiRole::kLaunchGraph) {
-    key = slot.ignored.key_of(kernel_call(api.role, data.functionParams));
-    if (slot.ignored.ignores(*key)) return;
-  }
-  const std::shared_ptr<LaunchObserver> observer = slot.get();
-  if (!observer || (work && &slot == &recording_observer && !recording_active)) return;
-  try {
-    auto held = std::make_unique<HeldCall>();
-    held->callback = id;
-    held->observer = observer;
-    held->ignored = &slot.ignored;
-    if (work) {
-      Launch launch = describe_launch(api.role, data);
-      launch.during_capture = cuda_.captures > 0;
-      cuda_.cupti.check(cuda_.cupti.GetDeviceId(launch.context, &launch.device),
-                        "tell which GPU a launch is for");
-      if (launch.kind == Launch::Kind::kGraph) {
-        hold_graph_launch(call, launch, *held, slot);
-      } else {
-        observer->before(launch, *held);
-        if (key && held->ignores_alike) slot.ignored.add(*key);
-      }
-    } else if (blocks) {
-      observer->before_stream_blocks(*held);
-    } else {
-      observer->before_memory_call(api.name, data.functionParams, *held);
-    }
-    thread.held = held.release();
-  } catch (const std::exception& error) {
-    slot.dismiss(observer, error.what());
-  }
-}
-
-void Callbacks::hold_graph_launch(const Call& call, Launch launch, HeldCall& held,
-                                  ObserverSlot& slot) {
-  const auto& given = *static_cast<const cuGraphLaunch_params*>(call.data.functionParams);
-  CUstream stream =
-      given.hStream == nullptr && call.api.per_thread_stream ? CU_STREAM_PER_THREAD : given.hStream;
-  CUgraphExec handle = given.hGraph;
-  GraphLaunch graph(cuda_, graphs, launch, handle, stream);
-  launch.graph = &graph;
-  if (whole_graphs) graph.refuse("the recording traces whole graphs");
-  held.graph_order = std::shared_lock(graph_order_);
-  held.observer->before(launch, held);
-  if (!held.wants_nodes) return graph.let_through();
-  held.graph_order.unlock();
-  // Another thread's launch may be waiting for what this graph does.
-  std::unique_lock alone(graph_order_, std::defer_lock);
-  lock_within(alone, kLaunchLockPatience);
-  graph_to_launch(call.data) =
-      graph.run_nodes(decoder_.node_records, [&](const Launch& node, const auto& submit) {
-        observe_node(node, submit, slot, held.observer);
-      });
-  if (given.hGraph != handle || slot.get() != held.observer) return;
-  // No node could be launched, so the graph itself will be, and must not meet a running profiler.
-  held.wants_nodes = false;
-  held.observer->before(launch, held);
-}
-
-void Callbacks::release_call(bool succeeded) {
-  std::unique_ptr<HeldCall> held(std::exchange(thread_calls.held, nullptr));
-  try {
-    if (held->after) held->after(succeeded);
-  } catch (const std::exception& error) {
-    const std::shared_ptr<LaunchObserver> observer = held->observer;
-    held = nullptr;
-    recording_observer.dismiss(observer, error.what());
-    probe_observer.dismiss(observer, error.what());
-  }
 }
 
 void Callbacks::on_resource(std::uint32_t id, const CUpti_ResourceData& data) {

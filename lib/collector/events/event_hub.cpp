@@ -176,7 +176,8 @@ EventHub::Connection EventHub::connection() {
 
 [[gnu::always_inline]] inline EventHub::ThreadState& EventHub::thread_state() {
   ThreadState* state = current_thread;
-  if (state != nullptr && state->epoch == epoch_.load(std::memory_order_relaxed)) return *state;
+  if (state != nullptr && state->epoch == epoch_.load(std::memory_order_relaxed)) [[likely]]
+    return *state;
   return refresh_thread_state();
 }
 
