@@ -11,6 +11,8 @@ namespace {
 constexpr double kMostSleep = 0.9;
 /// Helpers with less of the samples are too rarely at work to be the cause.
 constexpr double kLeastOfACause = 0.05;
+/// So are those with less of one helper's part. A new thread that awaits a core seems awake.
+constexpr double kLeastOfOnePart = 0.25;
 
 /// In the order of their likelihood.
 enum class Suspect : std::uint8_t { kSleepingThread, kSleepingWorker, kAwake };
@@ -65,7 +67,10 @@ Helpers Helpers::without_bystanders() const {
   };
   std::map<Suspect, double> by_kind;
   for (const auto& [thread, ns] : all_ns) by_kind[kind_of(thread)] += ns;
-  std::erase_if(by_kind, [&](const auto& one) { return one.second <= kLeastOfACause * whole_ns; });
+  const auto parts =
+      static_cast<double>(std::max<std::size_t>(workers.count() + threads.count(), 1));
+  const double least_ns = std::max(kLeastOfACause, kLeastOfOnePart / parts) * whole_ns;
+  std::erase_if(by_kind, [&](const auto& one) { return one.second <= least_ns; });
   if (by_kind.empty()) return *this;
 
   // One that sleeps where a suspect does is another of its kind.

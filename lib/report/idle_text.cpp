@@ -114,7 +114,8 @@ std::string helpers_sentence(const analysis::Helpers& helpers,
       std::ranges::max_element(by_state, {}, [](auto& one) { return one.second; })->first;
   // Of threads that sleep in different places, nothing tells which one is waited for.
   const bool several_sleep = state == analysis::HostState::kSleeping && helpers.threads.seen() > 1;
-  const double least_ns = (several_sleep ? kLeastShareOfSleepers : kLeastShare) * whole_ns;
+  const double least_ns =
+      several_sleep ? kLeastShareOfSleepers * by_state[state] : kLeastShare * whole_ns;
   const Path start = common_start(std::move(paths), least_ns, symbols);
   const std::size_t count = helpers.workers.count() + helpers.threads.count();
   const bool only_workers = helpers.threads.count() == 0;

@@ -251,6 +251,24 @@ TEST_CASE("threads that only sleep are not named beside a likelier cause") {
   CHECK_THAT(evidence(kSleeping, false), HasText("4 other threads were sleeping."));
 }
 
+TEST_CASE("a new thread that is caught awake does not hide those that sleep through each step") {
+  Machine machine;
+  for (std::uint32_t ms = 0; ms < 400; ++ms) {
+    const std::uint32_t step = ms / 20;
+    const bool awake = step % 8 == 4;
+    ThreadSampleRecord helper{{machine.host_ns, kMs}, 101 + step};
+    helper.flags = ThreadSampleRecord::kHelper;
+    helper.state = awake ? ThreadState::kRunning : ThreadState::kSleeping;
+    if (!awake) helper.stack = machine.trace.stack({"app.py:7 nap"});
+    machine.trace.chunk.batch.thread_samples.push_back(helper);
+    machine.at(5).spend(kMs, ThreadState::kWaitingForLock);
+    if (ms % 20 == 19) machine.at(6).launch("forward", 10 * kUs);
+  }
+  const std::string evidence = Advised(machine.trace).top().evidence;
+  CHECK_THAT(evidence, HasText("1 other thread was sleeping, 8"));
+  CHECK_THAT(evidence, HasText("% of the time in nap (app.py:7)."));
+}
+
 TEST_CASE("a long pause in any step costs the loop no step") {
   const int slow_step = GENERATE(20, 59);
   Machine machine;
