@@ -168,6 +168,8 @@ std::vector<Finding> check_process(const Facts& facts, Blame& blame) {
   std::vector<Finding> findings = predict(std::move(candidates), facts);
   const auto explains_idle_time = [&](const Finding& finding) {
     return finding.rule != "failed-call" && finding.rule != "cold-start" &&
+           !(facts.loop_is_dominant && finding.gains_outside_steps &&
+             finding.matters_after.empty()) &&
            std::max(finding.worth_ns(), finding.predicted_later_ns) >=
                whole_ns(judged_idle_ns(facts) / 10);
   };

@@ -17,6 +17,8 @@ constexpr double kSmallestShare = 0.1;
 constexpr std::uint64_t kFewestPausesInSteps = 3;
 /// A state or a system call with less of the pauses is not named.
 constexpr double kSmallestNamedShare = 0.15;
+/// Of the idle time, for pauses that are too few to be a habit.
+constexpr double kSmallestRareShare = 1.0 / 3;
 /// Freeing memory has been seen to take up to 0.9 times as long as uploading it.
 constexpr double kLongestFreeingPerUpload = 2;
 
@@ -198,14 +200,17 @@ Pauses freeing_of_uploads(const Facts& facts) {
 
 std::optional<std::pair<PauseKind, Pauses>> rare_long_pauses(const Facts& facts) {
   if (!is_mostly_idle(facts)) return std::nullopt;
+  std::optional<std::pair<PauseKind, Pauses>> longest;
   for (const PauseKind kind : {PauseKind::kInput, PauseKind::kOtherHostWork}) {
     for (auto& [key, pauses] : grouped_pauses(facts, kind)) {
-      if (pauses.ns > judged_idle_ns(facts) / 2 && !are_a_costly_habit(pauses, facts)) {
-        return std::pair(kind, std::move(pauses));
+      const double least_ns =
+          longest ? longest->second.ns : kSmallestRareShare * judged_idle_ns(facts);
+      if (pauses.ns > least_ns && !are_a_costly_habit(pauses, facts)) {
+        longest.emplace(kind, std::move(pauses));
       }
     }
   }
-  return std::nullopt;
+  return longest;
 }
 
 Fault pause_fault(const Pauses& pauses, const Facts& facts, std::string subject,
@@ -245,13 +250,21 @@ Faults mostly_idle(const Facts& facts) {
   const analysis::IdleCause cause = largest(timeline.steady_idle_by_cause);
   const double ns = timeline.steady_idle_by_cause.at(cause);
   StackTimes stacks = timeline.steady_idle_stacks;
+  Pauses own{.by_system_call = {{0, 0}}};
   for (const auto& [gap, totals] : timeline.host_gaps) {
-    for (const auto& [activity, share] : totals.shares)
+    for (const auto& [activity, share] : totals.shares) {
       stacks.add(activity.stack, share * totals.ns);
+      own.by_state[activity.state] += share * totals.ns;
+      own.ns += share * totals.ns;
+    }
   }
-  const std::string what = report::idle_text({cause}, *facts.symbols);
+  const bool has_states = cause == analysis::IdleCause::kHostCode && own.ns > 0 &&
+                          own.by_state[HostState::kUnknown] < own.ns;
+  const std::string usual = has_states ? std::string(words_for(own.usual_state()))
+                                       : report::idle_text({cause}, *facts.symbols);
+  const std::string what = has_states ? "outside CUDA: " + states_text(own, *facts.symbols) : usual;
   return {
-      {Subject("the host is " + what, stacks),
+      {Subject("the host is " + usual, stacks),
        fmt::format("The GPU sat idle for {} a step ({}), in gaps with no one large cause. For {} "
                    "of that time the host was {}.{}",
                    time_text(idle_ns / facts.steps), share_text(idle_ns / judged_ns(facts)),

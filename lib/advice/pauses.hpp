@@ -35,7 +35,7 @@ std::vector<Pauses> costly_pauses(const Facts& facts, PauseKind kind);
 /// The time and the fix of all those in which the host frees pageable memory that it has uploaded.
 Pauses freeing_of_uploads(const Facts& facts);
 
-/// The kind of the pauses that are most of the GPU's idle time, though they are too few to be a
+/// The kind of the pauses that are much of the GPU's idle time, though they are too few to be a
 /// habit. Empty unless the GPU is idle for most of a step.
 std::optional<std::pair<PauseKind, Pauses>> rare_long_pauses(const Facts& facts);
 

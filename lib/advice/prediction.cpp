@@ -44,6 +44,13 @@ std::optional<double> cost_of_latent_wait(Candidate& wait, Fix others, const Rep
   return ns;
 }
 
+/// What happens before or after the loop cannot hide a wait within it.
+auto may_hide_a_wait(const Candidate* wait) {
+  return [wait](const Candidate* other) {
+    return other != wait && !other->finding.gains_outside_steps;
+  };
+}
+
 /// 0 if the steps leave time out, as they do for collecting samples. The replay's cost has that
 /// too.
 double tracing_step_ns(const Replay& replay, const Facts& facts) {
@@ -118,12 +125,19 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
           *all_ns - replay->gain_of(others).run_ns,
           replay->gain_of(both).run_ns - static_cast<double>(*largest->finding.predicted_ns));
       if (ns >= least_ns) later_ns = ns;
-    } else if (largest != one) {
+    } else if (const auto hider = std::ranges::find_if(replayed, may_hide_a_wait(one));
+               hider != replayed.end()) {
+      largest = *hider;
       later_ns = cost_of_latent_wait(*one, others, *replay, facts);
     }
     if (later_ns) {
       finding.matters_after = largest->finding.rule;
       finding.predicted_later_ns = whole_ns(*later_ns);
+      // Its bound was the whole gap after each wait, which the larger fault fills.
+      if (one->is_latent) {
+        finding.saving_ns =
+            std::min(finding.saving_ns, std::max(finding.predicted_ns, finding.predicted_later_ns));
+      }
     } else {
       pointless.insert(one);
     }

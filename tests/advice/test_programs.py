@@ -16,6 +16,7 @@ class Programs(Case):
         self.assertEqual((pinning["rule"], pinning["line"]), ("pageable-copy", 24))
         self.assertEqual(pinning["matters_after"], "input-wait")
         self.assertEqual((read["line"], read["matters_after"]), (31, "input-wait"))
+        self.assertEqual(read["saving_ns"], read["predicted_later_ns"])
 
     def test_with_a_fast_loader_the_pageable_copy_comes_next_and_then_the_read_of_the_loss(self):
         pinning, read = self.findings("fast-loader")

@@ -427,6 +427,41 @@ TEST_CASE("a mostly idle GPU gets a finding even if no gap is large") {
   CHECK_THAT(advised.top().evidence, HasText("no one large cause"));
 }
 
+TEST_CASE("many small gaps are given the states that were sampled in them") {
+  const bool waits_afterwards = GENERATE(false, true);
+  Machine machine;
+  for (int step = 0; step < 10; ++step) {
+    for (int line = 1; line <= 20; ++line) {
+      machine.at(line).spend(3 * kMs, line <= 15 ? ThreadState::kSleeping : ThreadState::kRunning);
+      machine.launch("k" + std::to_string(line), 30 * kUs);
+    }
+  }
+  for (int i = 0; waits_afterwards && i < 2000; ++i) {
+    machine.at(40).launch("check", 60 * kUs);
+    machine.synchronize();
+    machine.spend(60 * kUs);
+  }
+  const Advised advised(machine.trace);
+  const auto idle = std::ranges::find(advised.findings, "host-bound", &advice::Finding::rule);
+  REQUIRE(idle != advised.findings.end());
+  CHECK(idle->subject == "the host is sleeping");
+  CHECK_THAT(idle->evidence, HasText("outside CUDA: sleeping (7") && HasText("or computing (2"));
+}
+
+TEST_CASE("a rare wait for a loader is named though small gaps are most of the idle time") {
+  Machine machine;
+  for (int step = 0; step < 10; ++step) {
+    if (step == 6) machine.at(23).spend(45 * kMs, ThreadState::kWaitingForProcess);
+    for (int line = 1; line <= 20; ++line) {
+      machine.at(line).spend(300 * kUs);
+      machine.launch("k" + std::to_string(line), 30 * kUs);
+    }
+  }
+  const Advised advised(machine.trace);
+  REQUIRE(advised.rules == Rules{"input-wait"});
+  CHECK(advised.top().line.value().number == 23);
+}
+
 TEST_CASE("one long pause in a few steps is named, with the doubt that it recurs") {
   const bool loads = GENERATE(true, false);
   Machine machine;
