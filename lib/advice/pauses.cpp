@@ -40,13 +40,12 @@ double judged_ns(const Facts& facts) {
 std::string states_text(const Pauses& pauses, const Symbols& symbols) {
   std::vector<std::pair<HostState, double>> states(pauses.by_state.begin(), pauses.by_state.end());
   std::ranges::stable_sort(states, std::greater(), [](const auto& one) { return one.second; });
+  const NameId call = pauses.by_system_call.empty() ? 0 : largest(pauses.by_system_call);
   std::vector<std::string> parts;
   for (const auto& [state, ns] : states) {
     if (!parts.empty() && ns < kSmallestNamedShare * pauses.ns) break;
     parts.emplace_back(words_for(state));
-    if (const NameId call = largest(pauses.by_system_call); call != 0 && parts.size() == 1) {
-      parts.back() += " in " + symbols.name(call) + "()";
-    }
+    if (call != 0 && parts.size() == 1) parts.back() += " in " + symbols.name(call) + "()";
     if (ns < 0.9 * pauses.ns) parts.back() += " (" + share_text(ns / pauses.ns) + ")";
   }
   return join(parts, ", or ");
@@ -250,7 +249,7 @@ Faults mostly_idle(const Facts& facts) {
   const analysis::IdleCause cause = largest(timeline.steady_idle_by_cause);
   const double ns = timeline.steady_idle_by_cause.at(cause);
   StackTimes stacks = timeline.steady_idle_stacks;
-  Pauses own{.by_system_call = {{0, 0}}};
+  Pauses own;
   for (const auto& [gap, totals] : timeline.host_gaps) {
     for (const auto& [activity, share] : totals.shares) {
       stacks.add(activity.stack, share * totals.ns);

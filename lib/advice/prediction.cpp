@@ -44,11 +44,13 @@ std::optional<double> cost_of_latent_wait(Candidate& wait, Fix others, const Rep
   return ns;
 }
 
-/// What happens before or after the loop cannot hide a wait within it.
-auto may_hide_a_wait(const Candidate* wait) {
-  return [wait](const Candidate* other) {
-    return other != wait && !other->finding.gains_outside_steps;
-  };
+/// The first of `ranked`, or null. What happens before or after the loop cannot hide a wait in it.
+const Candidate* largest_that_may_hide(const Candidate* wait,
+                                       const std::vector<Candidate*>& ranked) {
+  for (const Candidate* other : ranked) {
+    if (other != wait && !other->finding.gains_outside_steps) return other;
+  }
+  return nullptr;
 }
 
 /// 0 if the steps leave time out, as they do for collecting samples. The replay's cost has that
@@ -115,7 +117,9 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
       if (other != one) others += *other->fix;
     }
     // It may be hidden by the largest of the others, or only by all of them together.
-    const Candidate* largest = replayed[one == replayed[0] && replayed.size() > 1 ? 1 : 0];
+    const Candidate* largest = one->is_latent
+                                   ? largest_that_may_hide(one, replayed)
+                                   : replayed[one == replayed[0] && replayed.size() > 1 ? 1 : 0];
     std::optional<double> later_ns;
     if (!one->is_latent) {
       if (!all_ns) all_ns = replay->gain_of(all).run_ns;
@@ -125,9 +129,7 @@ std::vector<Finding> predict(std::vector<Candidate> candidates, const Facts& fac
           *all_ns - replay->gain_of(others).run_ns,
           replay->gain_of(both).run_ns - static_cast<double>(*largest->finding.predicted_ns));
       if (ns >= least_ns) later_ns = ns;
-    } else if (const auto hider = std::ranges::find_if(replayed, may_hide_a_wait(one));
-               hider != replayed.end()) {
-      largest = *hider;
+    } else if (largest != nullptr) {
       later_ns = cost_of_latent_wait(*one, others, *replay, facts);
     }
     if (later_ns) {
