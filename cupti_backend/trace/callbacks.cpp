@@ -11,12 +11,6 @@
 namespace warpscope::cupti {
 namespace {
 
-/// With one branch for all.
-template <class... Flags>
-[[gnu::always_inline]] inline bool any_of(const Flags&... flags) {
-  return (static_cast<unsigned>(flags) | ...) != 0;
-}
-
 /// Trivial calls are too many and too quick for a stack each.
 bool takes_stack(const ApiInfo& api, ApiLevel level) {
   return api.listed_from == ApiLevel::kWork && level != ApiLevel::kNone;
@@ -63,17 +57,6 @@ bool Callbacks::end_timing(const Call& call) {
   return open.submitted;
 }
 
-bool Callbacks::needs_only_timing(const Call& call, CUpti_ApiCallbackSite site) const {
-  const auto& [thread, api, data, id, driver] = call;
-  if (thread.ours || api.always_watched() || api.role == ApiRole::kAllocate) return false;
-  if (site == CUPTI_API_EXIT) {
-    return !thread.runs_exit_handlers &&
-           !(driver && any_of(thread.inside_gate, thread.held != nullptr));
-  }
-  if (any_of(!thread.counted, !tracing, exiting, announces)) return false;
-  return !driver || !any_of(whole_graphs, decoder_.names.needed(), observers_, gates_launches_);
-}
-
 void Callbacks::enter(const Call& call) {
   const auto& [thread, api, data, id, driver] = call;
   if (!thread.counted) {
@@ -110,9 +93,11 @@ void Callbacks::leave(const Call& call) {
   if (end_timing(call) && thread.runs_exit_handlers) lifecycle_.after_late_call();
 }
 
-void Callbacks::on_any_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
-  const ApiInfo& api = (driver ? apis.driver : apis.runtime)[id];
+void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data) {
+  const std::vector<ApiInfo>& table = driver ? apis.driver : apis.runtime;
   ThreadCalls& thread = look_up_thread_calls();
+  if (id >= table.size()) return;
+  const ApiInfo& api = table[id];
   if (thread.ours) {
     if (thread.graph_to_swap_in != nullptr && api.role == ApiRole::kLaunchGraph) {
       graph_to_launch(data) = std::exchange(thread.graph_to_swap_in, nullptr);
@@ -143,54 +128,27 @@ void Callbacks::pass_gate(ThreadCalls& thread, const ApiInfo& api) {
   if (gated && !std::exchange(thread.inside_gate, true)) cuda_.launch_gate.enter();
 }
 
-template <bool kDriver, CUpti_ApiCallbackSite kSite>
-void Callbacks::on_api(std::uint32_t id, const CUpti_CallbackData& data) try {
-  ThreadCalls& thread = look_up_thread_calls();
-  const std::vector<ApiInfo>& table = kDriver ? apis.driver : apis.runtime;
-  if (id >= table.size()) [[unlikely]]
-    return;
-  const Call call{thread, table[id], data, id, kDriver};
-  if (!needs_only_timing(call, kSite)) [[unlikely]]
-    return on_any_api(kDriver, id, data);
-  kSite == CUPTI_API_EXIT ? end_timing(call) : begin_timing(call);
-} catch (const std::exception& error) {
-  note_failure(error);
-}
-
-void Callbacks::on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) try {
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-    on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-  } else if (domain == CUPTI_CB_DOMAIN_STATE) {
-    on_state(id, *static_cast<const CUpti_StateData*>(data));
-  }
-} catch (const std::exception& error) {
-  note_failure(error);
-}
-
 void Callbacks::dispatch(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                          const void* data) {
   auto& callbacks = *static_cast<Callbacks*>(self);
-  if (data == nullptr) [[unlikely]]
-    return;
-  const bool driver = domain == CUPTI_CB_DOMAIN_DRIVER_API;
-  if (!driver && domain != CUPTI_CB_DOMAIN_RUNTIME_API) return callbacks.on_other(domain, id, data);
-  const auto& call = *static_cast<const CUpti_CallbackData*>(data);
-  if (call.callbackSite == CUPTI_API_EXIT) {
-    return driver ? callbacks.on_api<true, CUPTI_API_EXIT>(id, call)
-                  : callbacks.on_api<false, CUPTI_API_EXIT>(id, call);
+  if (data == nullptr) return;
+  try {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) [[likely]] {
+      callbacks.on_api(domain == CUPTI_CB_DOMAIN_DRIVER_API, id,
+                       *static_cast<const CUpti_CallbackData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+      callbacks.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
+    } else if (domain == CUPTI_CB_DOMAIN_STATE) {
+      callbacks.on_state(id, *static_cast<const CUpti_StateData*>(data));
+    }
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a note needs memory too
+  } catch (const std::exception& error) {
+    callbacks.cuda_.diagnostics.note({"callback-failed", error.what()});
   }
-  return driver ? callbacks.on_api<true, CUPTI_API_ENTER>(id, call)
-                : callbacks.on_api<false, CUPTI_API_ENTER>(id, call);
 }
 
 bool Callbacks::only_this_thread_calls() const {
   return calling_threads_ == (thread_calls.counted ? 1 : 0);
-}
-
-void Callbacks::note_failure(const std::exception& error) {
-  // A note needs memory too.
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return;
-  cuda_.diagnostics.note({"callback-failed", error.what()});
 }
 
 void Callbacks::note_late_work() {

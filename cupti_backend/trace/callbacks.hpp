@@ -89,23 +89,18 @@ class alignas(64) Callbacks {
     }
   };
 
-  // A launch enters and leaves both the runtime and the driver. The code in between takes the
-  // processor's caches and branch history, so each of the four has short, straight code of its own.
-  template <bool kDriver, CUpti_ApiCallbackSite kSite>
-  [[gnu::hot, gnu::noinline]] void on_api(std::uint32_t id, const CUpti_CallbackData& data);
-  /// Whether on_any_api() would do no more than begin_timing() or end_timing().
-  [[gnu::always_inline]] inline bool needs_only_timing(const Call& call,
-                                                       CUpti_ApiCallbackSite site) const;
+  // Each launch comes this way four times, between long stretches of the driver's code. To keep the
+  // path compact, these five become part of dispatch(), and what is rare stays out of it.
+  [[gnu::always_inline]] inline void on_api(bool driver, std::uint32_t id,
+                                            const CUpti_CallbackData& data);
+  [[gnu::always_inline]] inline void enter(const Call& call);
+  [[gnu::always_inline]] inline void leave(const Call& call);
   /// False if the call is part of another.
   [[gnu::always_inline]] inline bool begin_timing(const Call& call);
   /// Whether the call was being timed, and submitted work.
   [[gnu::always_inline]] inline bool end_timing(const Call& call);
 
-  [[gnu::noinline]] void on_any_api(bool driver, std::uint32_t id, const CUpti_CallbackData& data);
-  void enter(const Call& call);
-  void leave(const Call& call);
-  void pass_gate(ThreadCalls& thread, const ApiInfo& api);
-  [[gnu::cold]] void note_failure(const std::exception& error);
+  [[gnu::noinline]] void pass_gate(ThreadCalls& thread, const ApiInfo& api);
   [[gnu::cold]] void note_late_work();
   [[gnu::cold]] void name_work(const Call& call);
   [[gnu::cold]] void before_control(const Call& call);
@@ -115,12 +110,10 @@ class alignas(64) Callbacks {
   [[gnu::cold]] void hold_call(const Call& call);
   void hold_graph_launch(const Call& call, Launch launch, HeldCall& held, ObserverSlot& slot);
   [[gnu::cold]] void release_call(bool succeeded);
-  [[gnu::cold, gnu::noinline]] void on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                             const void* data);
-  void on_resource(std::uint32_t id, const CUpti_ResourceData& data);
+  [[gnu::cold]] void on_resource(std::uint32_t id, const CUpti_ResourceData& data);
   void on_module(const CUpti_ModuleResourceData& module);
   void on_graph_node(std::uint32_t id, const CUpti_GraphData& data);
-  void on_state(std::uint32_t id, const CUpti_StateData& data);
+  [[gnu::cold]] void on_state(std::uint32_t id, const CUpti_StateData& data);
 
   template <class... Arguments>
   void tell_observers(Arguments... arguments) {
