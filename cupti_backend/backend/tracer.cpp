@@ -85,6 +85,7 @@ void Tracer::apply() {
   stop_putting_off();
   if (!tracing) return;
   subscription_->start_tracing(selection_);
+  subscription_->deliver_on_timer(delivers_on_timer_ && recording_ && !probing_);
   callbacks.tracing = true;
   if (selection_.peer_copies) subscription_->trace_peer_copies();
   if (selection_.unified_memory && driver_ready_) subscription_->trace_unified_memory();
@@ -99,6 +100,8 @@ void Tracer::attach_recording(const SourceContext& context) {
   if (probing_) throw Failure("a measurement is under way");
   recording_ = true;
   traces_throughout_ = options.source;
+  delivers_on_timer_ =
+      !(options.wants_counters() || options.instructions || options.source || options.gpu_metrics);
   cuda_is_starting_ = context.cuda_is_starting;
   selection_ = {.api = options.api,
                 .whole_graphs = options.whole_graphs,
@@ -217,6 +220,14 @@ void Tracer::detach_recording(Deadline deadline) {
   apply();
   lock.unlock();
   flusher->stop(after(kForcedFlushPatience));
+}
+
+void Tracer::stop_periodic_flushes() {
+  periodic_ = false;
+  const std::lock_guard lock(mutex_);
+  delivers_on_timer_ = false;
+  const OwnCalls own_calls;
+  if (subscription_) subscription_->deliver_on_timer(false);
 }
 
 void Tracer::flush(bool forced) {

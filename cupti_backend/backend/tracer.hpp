@@ -49,7 +49,7 @@ class Tracer {
   /// Runs `task` on the flushing thread.
   bool call(std::function<void()> task, Deadline deadline);
   /// From now on, CUPTI is only called when asked.
-  void stop_periodic_flushes() { periodic_ = false; }
+  void stop_periodic_flushes();
 
  private:
   bool may_subscribe();
@@ -76,6 +76,8 @@ class Tracer {
   /// Also in pauses. CUPTI refuses to trace kernels again while its PC sampler is set up, and
   /// cannot sample a kernel that has run in between.
   bool traces_throughout_ = false;
+  /// Counters and samples have stretches that a delivery must stay out of: see FlushLock.
+  bool delivers_on_timer_ = false;
   bool probing_ = false;
   bool keep_subscribed_ = false;
   bool stands_by_ = false;

@@ -7,6 +7,7 @@
   X(GetCallbackName) X(GetContextId) X(GetDeviceId) X(GetStreamIdEx) X(GetGraphNodeId) \
   X(GetGraphExecId) \
   X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll) \
+  X(ActivityFlushPeriod) \
   X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords) X(ActivitySetAttribute) \
   X(ActivityConfigureUnifiedMemoryCounter) X(ActivityEnableAndDump) X(GetTimestamp) \
   X(ProfilerInitialize) X(ProfilerDeviceSupported) X(ProfilerGetCounterAvailability) \

@@ -16,6 +16,8 @@ constexpr CUpti_CallbackIdResource kResourceCallbacks[] = {
     CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
 /// CUPTI's own needs are a few megabytes, but it reports their lack as something else.
 constexpr std::size_t kTooLittleMemory = 64U << 20;
+/// Short, because full buffers wait in memory meanwhile.
+constexpr std::uint32_t kDeliveryPeriodMs = 20;
 
 /// A thread inherits the name of the one that starts it. This marks CUPTI's as ours.
 class NamingNewThreads {
@@ -207,7 +209,14 @@ void Subscription::trace_unified_memory() {
   }
 }
 
+void Subscription::deliver_on_timer(bool on) {
+  if (std::exchange(on_timer_, on) == on) return;
+  const NamingNewThreads naming;
+  cuda_.cupti.ActivityFlushPeriod(on ? kDeliveryPeriodMs : 0);  // A refusal only costs time.
+}
+
 void Subscription::stop_tracing() {
+  deliver_on_timer(false);
   cuda_.kinds.disable_all();
   tracing_ = peer_copies_ = unified_memory_ = false;
 }

@@ -50,6 +50,9 @@ class Subscription {
   void trace_peer_copies();
   /// Needs an initialised driver. A failure is only noted.
   void trace_unified_memory();
+  /// While tracing, has CUPTI's thread look for full buffers by itself. Otherwise the launch that
+  /// fills one has to wake that thread.
+  void deliver_on_timer(bool on);
   /// Callbacks stay on. Switching one off while another thread is inside that call leaves CUPTI
   /// 13.0 giving the thread the same correlation id for ever, and they cost next to nothing.
   void stop_tracing();
@@ -71,6 +74,7 @@ class Subscription {
   bool tracing_ = false;
   bool peer_copies_ = false;
   bool unified_memory_ = false;
+  bool on_timer_ = false;
   std::optional<ApiLevel> watched_level_;
 };
 

@@ -120,6 +120,19 @@ class Records(FakeCase):
                 self.assertEqual(self.ran.stdout, place + "\n")
                 self.assertEqual("is ignored" in str(self.info(trace)["warnings"]), warned)
 
+    def test_cupti_looks_for_full_buffers_by_itself_only_in_plain_tracing(self):
+        for options, delivery in (
+            ([], "timer"),
+            (["--capture", "api"], "request"),
+            (["--source"], "request"),
+            (["--instructions"], "request"),
+            (["--gpu-metrics"], "request"),
+            (["--metrics", "launch__grid_size"], "request"),
+        ):
+            with self.subTest(options=options):
+                self.trace_of("at-exit { say-delivery } launch say-delivery", *options)
+                self.assertEqual(self.ran.stdout.split(), [delivery, "request"])
+
     def test_each_api_level_lists_its_calls_and_all_tie_work_to_ranges(self):
         work = {"cudaLaunchKernel": 1, "cuLaunchKernel": 1, "cudaDeviceSynchronize": 1}
         for level, calls in {"none": {}, "work": work, "all": work | {"cudaGetDevice": 1}}.items():

@@ -124,6 +124,9 @@ const Vocabulary kWords({
     {"say-timestamps", [](const Step&) {
        say(in_cupti<bool()>("fake_cupti_times_on_host")() ? "host" : "device");
      }},
+    {"say-delivery", [](const Step&) {
+       say(in_cupti<std::uint32_t()>("fake_cupti_flush_period")() != 0 ? "timer" : "request");
+     }},
     {"fatal-error", [](const Step&) { in_cupti<void()>("fake_cupti_fatal_error")(); }},
     {"other-subscribes", subscribe},
     {"other-unsubscribes", unsubscribe},

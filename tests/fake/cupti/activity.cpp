@@ -47,6 +47,7 @@ struct Activities {
   std::int64_t to_drop = setting("FAKE_CUPTI_DROPS");
   std::size_t dropped = 0;
   bool times_on_host = false;
+  std::atomic<std::uint32_t> flush_period_ms{0};
   std::atomic<bool> has_traced_kernels{false};
   std::atomic<const char*> last_name{nullptr}, stale_name{nullptr};
 
@@ -242,6 +243,8 @@ extern "C" bool fake_cupti_times_on_host() {
   return the<Activities>().times_on_host;
 }
 
+extern "C" std::uint32_t fake_cupti_flush_period() { return the<Activities>().flush_period_ms; }
+
 extern "C" void fake_cupti_unified(int kind, std::uint64_t value, std::uint32_t flags) {
   the<Activities>().add(CUpti_ActivityUnifiedMemoryCounter2{
       .kind = CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER,
@@ -287,6 +290,12 @@ CUptiResult cuptiActivityFlushAll(std::uint32_t forced) {
   MAY_FAIL();
   if (fake::setting("FAKE_FLUSH_BLOCKS") != 0) fake::wait_until_idle();
   the<Activities>().deliver(true, forced != 0);
+  return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityFlushPeriod(std::uint32_t ms) {
+  MAY_FAIL();
+  the<Activities>().flush_period_ms = ms;
   return CUPTI_SUCCESS;
 }
 
