@@ -17,6 +17,9 @@ constexpr const char* kLostInCupti =
 constexpr const char* kLostWithCupti =
     "CUPTI stopped before it gave a record of these kernel launches";
 
+/// A few in a row may well have had nothing for the GPU to do.
+constexpr std::uint64_t kManyCopies = 8;
+
 /// The errors after which a context runs nothing more. The runtime and the driver agree on them.
 bool is_kernel_fault(std::uint32_t result) {
   return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
@@ -76,6 +79,13 @@ void CuptiInterpreter::explain(const MissingWork& missing, Diagnostics& diagnost
         {"graphs-unanswered", "CUPTI gave no record for " + std::to_string(missing.graph_launches) +
                                   " of the graph launches. Unless those graphs are empty, another "
                                   "profiler in this process may have taken their records"});
+  }
+  if (missing.last_copies >= kManyCopies && !cupti_abandoned) {
+    diagnostics.note(
+        {"copies-unanswered",
+         "CUPTI gave no record for the last " + std::to_string(missing.last_copies) +
+             " copies and memsets. Unless they were empty or within the host's memory, "
+             "another profiler in this process may have taken their records"});
   }
   diagnostics.lose(cupti_abandoned ? kLostWithCupti : kLostInCupti, missing.kernel_launches,
                    missing.kernel_launches);

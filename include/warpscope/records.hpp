@@ -200,7 +200,7 @@ struct RangeRecord : Span {
   RangeKind kind = RangeKind::kPushPop;
   ArgumentsId arguments = 0;
 
-  bool timed() const { return (flags & kDisturbed) == 0; }
+  bool timed() const { return (flags & (kDisturbed | kUnfinished)) == 0; }
 };
 
 struct CounterValue {

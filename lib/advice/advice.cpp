@@ -16,6 +16,7 @@
 #include "analysis/dense_map.hpp"
 #include "analysis/names.hpp"
 #include "analysis/snapshot.hpp"
+#include "report/idle_text.hpp"
 #include "report/job_text.hpp"
 #include "report/units.hpp"
 
@@ -264,6 +265,10 @@ std::string what_was_not_judged(const Trace& trace, const Facts& facts) {
   if (filter.picks_work()) {
     return "Waits, launches and copies were not judged, because the filter leaves out other work.";
   }
+  if (facts.unseen_work) {
+    return "Waits, launches and copies were not judged, because " +
+           report::unseen_work_text(*facts.unseen_work) + ".";
+  }
   if (!facts.timeline_is_sound) {
     return "Waits, launches and copies were not judged, because many kernels have no undisturbed "
            "times." +
@@ -293,6 +298,7 @@ std::vector<std::string> notes(const Facts& facts, const std::string& unjudged) 
         facts.selection->filter().range.empty() ? "not recorded"
                                                 : "outside the chosen ranges or not recorded"));
   }
+  if (!facts.held_steps.empty()) result.push_back("Set apart: " + facts.held_steps + ".");
   if (!unjudged.empty()) result.push_back(unjudged);
   const bool has_window = facts.selection->filter().from_ns || facts.selection->filter().to_ns;
   if (facts.steady && facts.loop_is_dominant &&

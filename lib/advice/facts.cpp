@@ -9,6 +9,7 @@
 #include "analysis/sort_by_key.hpp"
 #include "analysis/steps.hpp"
 #include "analysis/summaries.hpp"
+#include "report/idle_text.hpp"
 
 namespace warpscope::advice {
 namespace {
@@ -189,6 +190,7 @@ class Gatherer : public RecordVisitor {
     const bool cold = loop.warm_up > 1 || loop.steps[0].ns() > loop.mean_ns();
     if (loop.dominant)
       facts.judged_from_ns = cold ? facts.steady->start_ns : loop.steps[0].start_ns;
+    facts.held_steps = report::held_steps_text(loop);
     facts.had_head_start = loop.had_head_start;
     // Steps were sought only among the first launches, and the later ones are taken to be like
     // them.
@@ -286,7 +288,8 @@ class Gatherer : public RecordVisitor {
       untimed += kernel.untimed_launches;
       untimed_ns += kernel.mean_ns.value_or(0) * kernel.untimed_launches;
     }
-    facts.timeline_is_sound = !selection_.filter().picks_work() &&
+    facts.unseen_work = analysis::find_unseen_work(selection_, process);
+    facts.timeline_is_sound = !selection_.filter().picks_work() && !facts.unseen_work &&
                               untimed <= kLargestUntimedShare * launches &&
                               untimed_ns <= kLargestUntimedShare * facts.kernel_total_ns;
     analysis::sort_by_key(

@@ -18,6 +18,7 @@
 #include "analysis/selection.hpp"
 #include "analysis/source_lines.hpp"
 #include "analysis/steps.hpp"
+#include "analysis/unseen_work.hpp"
 #include "metrics/occupancy.hpp"
 #include "metrics/values.hpp"
 
@@ -196,8 +197,10 @@ struct Facts {
   Timeline timeline;
   std::deque<KernelFacts> kernels;  ///< most time first
   double kernel_total_ns = 0;
-  /// False if so many kernels lack undisturbed times, or are filtered out, that gaps and shares
-  /// would mislead.
+  std::optional<analysis::UnseenWork> unseen_work;
+  std::string held_steps;  ///< as report::held_steps_text()
+  /// False with unseen work, or if so many kernels lack undisturbed times, or are filtered out,
+  /// that gaps and shares would mislead.
   bool timeline_is_sound = true;
 };
 

@@ -72,7 +72,12 @@ class MemoryTracker : public RecordVisitor {
 
   std::vector<MemoryUse> finish() {
     for (const auto& [key, allocation] : live_) {
-      if (std::get<1>(key) == 0) take_out(allocation);
+      const bool may_be_freed = doubt_peak_over(allocation);
+      if (std::get<1>(key) == 0) {
+        take_out(allocation);
+      } else if (may_be_freed) {
+        allocation.space->use.live_is_unknown = true;
+      }
     }
     std::vector<MemoryUse> all;
     for (auto& [key, space] : spaces_) {
@@ -101,6 +106,7 @@ class MemoryTracker : public RecordVisitor {
     std::uint64_t bytes;
     PathId path;
     FrameId line;
+    std::int64_t start_ns;
   };
   /// A process and an address. Pieces with no address also have their device and a serial number.
   using Key = std::tuple<std::size_t, std::uint64_t, std::uint64_t>;
@@ -135,7 +141,7 @@ class MemoryTracker : public RecordVisitor {
       space.graph_bytes += event.bytes;
     }
     const Allocation allocation{&space, event.bytes, event.path,
-                                selection_.user_lines().of(event.stack)};
+                                selection_.user_lines().of(event.stack), event.start_ns};
     live_[key] = allocation;
     for (AllocationTotals* totals : totals_of(allocation)) {
       ++totals->allocations;
@@ -146,6 +152,7 @@ class MemoryTracker : public RecordVisitor {
     if (use.live_bytes > use.peak_bytes) {
       use.peak_bytes = use.live_bytes;
       use.peak_at_ns = event.start_ns;
+      use.peak_is_unknown = false;
       ++space.peaks;
     }
   }
@@ -157,10 +164,21 @@ class MemoryTracker : public RecordVisitor {
     }
   }
 
+  /// For an allocation whose free was not recorded. Returns whether a pause came after it.
+  bool doubt_peak_over(const Allocation& allocation) const {
+    MemoryUse& use = allocation.space->use;
+    const std::vector<Span>& pauses = selection_.unrecorded().of(*use.process);
+    const auto pause = std::ranges::upper_bound(pauses, allocation.start_ns, {}, &Span::start_ns);
+    if (pause == pauses.end()) return false;
+    if (pause->start_ns < use.peak_at_ns) use.peak_is_unknown = true;
+    return true;
+  }
+
   /// Returns the bytes that were allocated there, or 0.
   std::uint64_t release(const Key& key, MemoryRecord event) {
     const auto found = live_.extract(key);
     if (found.empty()) return 0;
+    if (event.operation != MemoryOperation::kFree) doubt_peak_over(found.mapped());
     take_out(found.mapped());
     event.operation = MemoryOperation::kFree;
     event.bytes = found.mapped().bytes;

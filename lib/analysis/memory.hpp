@@ -25,6 +25,10 @@ struct MemoryUse : AllocationTotals {
   std::optional<std::uint32_t> device;  ///< absent for host memory
   MemoryKind kind = MemoryKind::kDevice;
   std::int64_t peak_at_ns = 0;
+  /// Memory may be freed while the process does not record. These say whether the peak, and `live`,
+  /// count an allocation that may have been.
+  bool peak_is_unknown = false;
+  bool live_is_unknown = false;
   /// The most that pools held from the device, used or not. Absent without pools.
   std::optional<std::uint64_t> pool_peak_bytes;
   /// By the ranges that were open at the allocation.

@@ -55,6 +55,7 @@ Launches between(const auto& launches, std::size_t first, std::size_t end) {
 void add(Step& step, const Step& part) {
   add_to(step.busy_ns, part.busy_ns);
   add_to(step.left_out_ns, part.left_out_ns);
+  add_to(step.held_ns, part.held_ns);
   add_to(step.cold_ns, part.cold_ns);
   step.kernels += part.kernels;
   step.copies += part.copies;
@@ -130,6 +131,7 @@ class LaunchReader : public RecordVisitor {
   Step take_idle(const GpuWork& next) {
     const auto take = [&](IdleCause cause) { return idle_.at(static_cast<std::size_t>(cause)).ns; };
     Step idle{.left_out_ns = take(IdleCause::kNotRecorded) + take(IdleCause::kProfiler),
+              .held_ns = take(IdleCause::kProfiler),
               .cold_ns = take(IdleCause::kStartUp) + take(IdleCause::kLoading),
               .longest_idle =
                   *std::ranges::max_element(idle_.begin() + static_cast<int>(IdleCause::kStartUp),
@@ -256,7 +258,7 @@ std::vector<Step> steps_between(const Launches& launches, const std::vector<std:
     for (const Launch& launch : own) {
       Step part = launch;
       if (i == 0 && &launch == &own.front()) {  // The time before it is start-up.
-        part.left_out_ns = part.cold_ns = part.longest_idle.ns = 0;
+        part.left_out_ns = part.held_ns = part.cold_ns = part.longest_idle.ns = 0;
       }
       add(step, part);
       step.duration_ns = std::max(step.duration_ns, launch.end_ns() - step.start_ns);

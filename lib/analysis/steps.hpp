@@ -24,6 +24,7 @@ struct Step : Span {
   /// The part of the span that was not recorded, lies outside the filter's ranges, or in which
   /// Warpscope held the program up.
   std::int64_t left_out_ns = 0;
+  std::int64_t held_ns = 0;  ///< the last of those alone
   /// Idle while CUDA started or loaded code.
   std::int64_t cold_ns = 0;
   std::uint64_t kernels = 0;

@@ -81,9 +81,9 @@ std::vector<RunProfile> load_runs(const std::string& path, const analysis::Filte
       throw Failure(file + " is empty: it has no kernel, copy or range to compare. " +
                     (has_work ? "Nothing passes the filter." : report::why_no_gpu_work(trace)));
     }
+    run.warnings = reports.warnings();
     add_steps(reports.selection(), run);
     add_facts(reports.selection(), run);
-    run.warnings = reports.warnings();
     run.problems = problems_of(trace);
     if (extent == Extent::kOneKernel) keep_one_kernel(reports.selection(), run);
     run.gpu_work_ended = std::ranges::any_of(trace.processes(), [](const Process& process) {

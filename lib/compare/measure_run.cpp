@@ -67,8 +67,7 @@ class SeriesReader : public RecordVisitor {
 
   void on_range(const Process&, const RangeRecord& range) override {
     if (range.kind == RangeKind::kMark) return;
-    const bool whole = range.timed() && (range.flags & RangeRecord::kUnfinished) == 0;
-    add({Kind::kRange, range_names_.of(range.name), range.domain}, range, whole);
+    add({Kind::kRange, range_names_.of(range.name), range.domain}, range, range.timed());
   }
 
  private:

@@ -104,6 +104,9 @@ void add_steps(const analysis::Selection& selection, RunProfile& run) {
   run.measures[{Kind::kStep, kStepTime}] = measure_steps(*loop);
   run.steps = static_cast<double>(loop->steady().size());
   run.step_busy_ns = loop->mean_busy_ns();
+  if (std::string text = report::held_steps_text(*loop); !text.empty()) {
+    run.warnings.push_back(std::move(text));
+  }
 
   const Symbols& symbols = selection.symbols();
   const auto add = [&](const Account& account, double ns, double launches) {

@@ -45,9 +45,10 @@ constexpr Concern kNotes[] = {
     {"graph-nodes", kRanges},
     {"ranges-", kRanges},
     {"graphs-unanswered", kGpuWork},
+    {"copies-unanswered", kCopies | kMemory},
     {"late-work", kGpuWork},
     {"cupti-stopped", kAllRecords},
-    {"other-client", kGpuWork},
+    {"other-client", kGpuWork | kMemory},
     {"no-gpu-tracing", kGpuWork},
     {"never-captured", kAllRecords},
     {"cpu-samples", kThreadSamples},
@@ -110,8 +111,10 @@ std::string why_no_stacks(const Trace& trace) {
 std::vector<std::string> caveats_about(const analysis::Selection& selection, std::uint32_t kinds) {
   std::set<std::string_view> endings;
   std::set<std::string_view> remarks;
+  bool has_pauses = false;
   for (const Process& process : selection.trace().processes()) {
     if (!selection.includes(process)) continue;
+    has_pauses = has_pauses || analysis::has_unrecorded_time(process);
     for (const Note& note : process.notes) {
       if ((kinds_of_note(note.code) & kinds) != 0)
         (note.warning ? endings : remarks).insert(note.text);
@@ -132,6 +135,11 @@ std::vector<std::string> caveats_about(const analysis::Selection& selection, std
     return false;
   });
   caveats.insert(caveats.end(), remarks.begin(), remarks.end());
+  if (has_pauses && (kinds & selection.trace().kinds() & kMemory) != 0) {
+    caveats.emplace_back(
+        "memory that was allocated or freed while nothing was recorded is missing. A peak or an "
+        "unfreed total that such a free could change is not given");
+  }
   if ((kinds & kCallStacks) != 0 && names_were_not_looked_up(selection.symbols())) {
     caveats.emplace_back(
         "the names and lines of native frames have not been looked up. Run `warpscope resolve "

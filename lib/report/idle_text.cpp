@@ -10,6 +10,7 @@
 #include "analysis/snapshot.hpp"
 #include "base/text.hpp"
 #include "report/frame_text.hpp"
+#include "report/short_name.hpp"
 #include "report/units.hpp"
 
 namespace warpscope::report {
@@ -74,7 +75,7 @@ std::vector<std::string> telling_names(const std::vector<FrameId>& frames,
 
 std::string idle_text(const analysis::IdleReason& reason, const Symbols& symbols) {
   static constexpr std::array kByCause = {"not recorded",
-                                          "Warpscope was collecting counters",
+                                          "Warpscope was measuring",
                                           "starting CUDA",
                                           "loading code",
                                           "allocating or freeing",
@@ -141,6 +142,26 @@ std::string few_samples_sentence(const Process& process, double idle_ns) {
   constexpr double kFiveSamplesNs = 50e6;
   if ((process.kinds & kThreadSamples) == 0 || idle_ns >= kFiveSamplesNs) return "";
   return " That time holds few samples of the host, so a longer run may name other lines.";
+}
+
+std::string unseen_work_text(const analysis::UnseenWork& work) {
+  return fmt::format(
+      "work that has no times ({}) is not known to have ended, so the GPU may have been busy for "
+      "{} that count as idle",
+      base_name(work.name), format_duration(static_cast<double>(work.idle_ns)));
+}
+
+std::string held_steps_text(const analysis::Loop& loop) {
+  double held_ns = 0, own_ns = 0;
+  for (const analysis::Step& step : loop.steady()) {
+    held_ns += step.held_ns;
+    own_ns += step.ns();
+  }
+  if (held_ns <= own_ns / 20) return "";
+  return fmt::format(
+      "measuring held the steps up for {}, which their times leave out. Workers and other threads "
+      "ran on meanwhile, so the steps may have waited less for them than in a plain run",
+      format_duration(held_ns));
 }
 
 std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "report/caveats.hpp"
 #include "report/circumstances.hpp"
+#include "report/idle_text.hpp"
 #include "report/job_text.hpp"
 #include "report/reports/makers.hpp"
 #include "report/safe_text.hpp"
@@ -178,6 +179,13 @@ std::vector<std::string> Reports::warnings() {
   const std::vector<std::string> of_gpus = condition_warnings(selection_);
   std::vector<std::string> all = trace().warnings();
   all.insert(all.end(), of_gpus.begin(), of_gpus.end());
+  for (const Process& process : trace().processes()) {
+    if (!selection_.includes(process)) continue;
+    if (const auto unseen = analysis::find_unseen_work(selection_, process)) {
+      all.push_back(unseen_work_text(*unseen));
+      break;  // The ranks of a job would all say the same.
+    }
+  }
   return all;
 }
 

@@ -30,7 +30,7 @@ class Reports {
   /// Faster than one at a time.
   std::vector<Table> get(const std::vector<std::string>& names);
 
-  /// The trace's warnings, and those about a throttled or shared GPU.
+  /// The trace's warnings, and those about a GPU that was throttled, shared, or busy unseen.
   std::vector<std::string> warnings();
 
   const analysis::Selection& selection() const { return selection_; }

@@ -23,6 +23,8 @@ struct MissingWork {
   std::uint64_t kernel_launches = 0;
   /// Those that no graph's record followed. A graph may be empty, so they need not be losses.
   std::uint64_t graph_launches = 0;
+  /// Copies and memsets after the last submission that got a record. They too may be empty.
+  std::uint64_t last_copies = 0;
   /// Kernels and copies that had finished, but whose times cannot be true.
   std::uint64_t untimed = 0;
 };

@@ -187,6 +187,37 @@ class Records(FakeCase):
         (row,) = self.report(trace, "memory")
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (1000, 150))
 
+    def test_memory_that_may_have_been_freed_in_a_pause_gives_no_peak_and_no_leak(self):
+        for step, peak, unfreed in (
+            ("push:step malloc:#e4:900 launch pop free:#e4:900", None, None),
+            ("push:step malloc:4096:900 launch pop free:4096:900", 900, None),
+            ("push:step malloc:#e4:900 launch free:#e4:900 pop", 900, 0),
+        ):
+            with self.subTest(step):
+                trace = self.trace_of(f"launch repeat:5 {{ {step} sleep:2 }}", "--capture", "step")
+                (row,) = self.report(trace, "memory")
+                self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (peak, unfreed))
+                shown = self.warpscope("stats", "--report", "memory", trace).stdout
+                self.assertIn("warning: memory that was allocated or freed while nothing", shown)
+
+    def test_a_range_that_never_ended_is_counted_but_not_timed(self):
+        trace = self.trace_of("repeat:2 { push:step sleep:20 pop } push:step launch sync")
+        (row,) = self.report(trace, "ranges")
+        self.assertEqual((row["calls"], row["timed"], row["kernels"]), (3, 2, 1))
+        self.assertGreater(row["min_ns"], 19e6)
+        self.assertEqual([row["disturbed"] for row in self.report(trace, "range-trace")], [False] * 3)
+
+    def test_the_gpu_is_not_said_to_wait_beside_a_kernel_that_never_ended(self):
+        loop = "stream:1 repeat:30 { launch:a sleep:5 }"
+        stuck = "stream:2 launch:long:1:9e9"
+        for script, hides in ((f"{stuck} {loop}", True), (f"{loop} {stuck}", False)):
+            with self.subTest(script):
+                trace = self.trace_of(script, "--drain-timeout", "50ms")
+                for command in "stats", "advise":
+                    shown = " ".join(self.warpscope(command, trace).stdout.split())
+                    self.assertEqual("no times (long) is not known" in shown, hides)
+                self.assertEqual("Fixing it would save" in shown, not hides)
+
     def test_a_window_of_the_memory_trace_knows_what_was_allocated_before_it(self):
         trace = self.trace_of("malloc:4096:100 malloc:8192:900 sleep:5 free:8192:900")
         cut = f"{self.report(trace, 'memory-trace')[2]['start_ns']}ns"

@@ -30,6 +30,11 @@ class Endings(GpuCase):
     def test_work_before_and_after_a_device_reset_is_kept(self):
         self.assert_whole("reset", 15)
 
+    def test_a_reset_frees_the_memory_from_before_it(self):
+        rows = self.report(self.record(ENDINGS, "reset-with-memory"), "memory")
+        (row,) = [row for row in rows if row["kind"] == "device"]
+        self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (128 << 20, 96 << 20))
+
     def test_a_reset_is_on_disk_while_the_program_waits(self):
         trace = self.record(ENDINGS, "reset-then-kill", status=128 + signal.SIGKILL)
         self.assertEqual(self.by_name(trace, "kernels")["tick"]["calls"], 10)

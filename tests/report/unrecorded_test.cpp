@@ -173,3 +173,50 @@ TEST_CASE("the sampled report names the columns that no sample measured") {
   CHECK(Rows(Trace(b.save()), "sampled").caveats() ==
         std::vector<std::string>{"the samples do not measure DRAM reads, DRAM writes"});
 }
+
+TEST_CASE("idle time beside work without times is in doubt until that work is known to be over") {
+  const auto [sign, doubted] =
+      GENERATE(table<std::string, std::string>({{"none", "81.00 ms"},
+                                                {"a wait for its stream's neighbour", "81.00 ms"},
+                                                {"later work of its stream", "36.00 ms"},
+                                                {"a wait for the GPU", "36.00 ms"}}));
+  TraceBuilder b;
+  b.chunk.metadata.notes.push_back({GENERATE("unfinished", "untraced-long-kernel"), "taken"});
+  b.call("cudaLaunchKernel", 0, 0);
+  KernelRecord& stuck = b.kernel("server", 0, 0);
+  stuck.flags = GpuWork::kUntimed | GpuWork::kUnfinished;
+  stuck.stream = 2;
+  for (std::int64_t i = 0; i < 10; ++i) {
+    if (i == 4 && sign.starts_with("a wait")) {
+      b.call(sign.ends_with("GPU") ? "cudaDeviceSynchronize" : "cudaStreamSynchronize", 32 * kMs,
+             8 * kMs);
+    }
+    b.call("cudaLaunchKernel", 10 * i * kMs, 0);
+    b.kernel("a", 10 * i * kMs, kMs).stream = i == 4 && sign.starts_with("later") ? 2 : 1;
+  }
+  const Trace trace(b.save());
+  CHECK_THAT(summary_of(trace), HasText("no times (server)") && HasText("busy for " + doubted));
+  const std::size_t later = Reports(trace, {.from_ns = 50 * kMs}).warnings().size();
+  CHECK(later == (doubted == "81.00 ms" ? 2 : 1));
+}
+
+TEST_CASE("steps that measuring held up say so, since other threads ran on") {
+  const bool held = GENERATE(true, false);
+  TraceBuilder b;
+  std::int64_t now_ns = 0;
+  for (int step = 0; step < 8; ++step, now_ns += 10 * kMs) {
+    if (held && step == 5) {
+      b.call("cudaStreamSynchronize", now_ns, 500 * kMs).flags = CallRecord::kDisturbed;
+      now_ns += 500 * kMs;
+    }
+    b.call("cudaLaunchKernel", now_ns, 0);
+    b.kernel("a", now_ns, 10 * kMs);
+  }
+  const Trace trace(b.save());
+  const Rows steps(trace, "steps");
+  CHECK(steps.number(5, "duration_ns") == 10 * kMs);
+  CHECK(steps.show("remark") == std::string("warm-up; -; -; -; -; ") +
+                                    (held ? "without 500.0 ms of measuring" : "-") + "; -; -");
+  CHECK(steps.caveats().size() == (held ? 1 : 0));
+  CHECK((summary_of(trace).find("held the steps up for 500.0 ms") != std::string::npos) == held);
+}

@@ -270,10 +270,12 @@ void GpuRecords::finish(std::uint64_t lost_kernels) {
   }
   const std::uint64_t unanswered = known.kernels + forgotten.kernels;
   const std::uint64_t explained = lost_kernels + kernels_without_launch_;
-  timeline_.interpreter->explain({.kernel_launches = unanswered - std::min(unanswered, explained),
-                                  .graph_launches = lost_kernels == 0 ? known.graphs : 0,
-                                  .untimed = untimed_},
-                                 timeline_);
+  timeline_.interpreter->explain(
+      {.kernel_launches = unanswered - std::min(unanswered, explained),
+       .graph_launches = lost_kernels == 0 ? known.graphs : 0,
+       .last_copies = lost_kernels == 0 ? timeline_.launches.last_unanswered_copies() : 0,
+       .untimed = untimed_},
+      timeline_);
   if (unfinished_ != 0) {
     output_.note({"unfinished",
                   work_text(unfinished_) +

@@ -76,4 +76,15 @@ LaunchTable::Unanswered LaunchTable::unanswered(std::int64_t graphs_since_ns) co
   return counts;
 }
 
+std::uint64_t LaunchTable::last_unanswered_copies() const {
+  std::uint64_t last_answered = 0;
+  for (const SubmittedWork& launch : ring_) {
+    if (launch.answered) last_answered = std::max(last_answered, launch.correlation);
+  }
+  return std::ranges::count_if(ring_, [&](const SubmittedWork& launch) {
+    return launch.kind == Submission::kCopy && !launch.outside &&
+           launch.correlation > last_answered;
+  });
+}
+
 }  // namespace warpscope::collector

@@ -65,6 +65,8 @@ class LaunchTable {
   /// Launches for which no record has come: those that are still known, and those that are not. Of
   /// the known graph launches, only those from `graphs_since_ns` on are counted.
   Unanswered unanswered(std::int64_t graphs_since_ns = 0) const;
+  /// Of the recent copies and memsets, those after the last submission that was answered.
+  std::uint64_t last_unanswered_copies() const;
   Unanswered forgotten() const { return forgotten_; }
 
  private:

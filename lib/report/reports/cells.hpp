@@ -39,7 +39,8 @@ inline constexpr double kPerSecond = 1e9;
 
 /// The note under a table whose times leave out `some`, such as "3 calls".
 inline std::string untimed_note(const std::string& times_leave_out, const std::string& some) {
-  return times_leave_out + " " + some + " that had no valid time, or that measuring slowed down.";
+  return times_leave_out + " " + some +
+         " that had no valid time or end, or that measuring slowed down.";
 }
 
 inline Value text_or_null(std::string_view text) { return text.empty() ? Value() : Value(text); }

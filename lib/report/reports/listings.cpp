@@ -155,11 +155,11 @@ class RangeRows : public RowVisitor {
     const std::string* thread_name = process.label(LabelKind::kThread, range.thread);
     const std::string* category = process.category(symbols_.name(range.domain), range.category);
     emit_({range.start_ns, range.duration_ns, process.header.pid, range.thread, range.depth,
-           (range.flags & RangeRecord::kUnfinished) != 0, !range.timed(),
-           text_or_null(symbols_.name(range.domain)), name_of(range.kind),
-           thread_name == nullptr ? Value() : *thread_name, unless_zero(range.color),
-           unless_zero(range.category), category == nullptr ? Value() : *category,
-           symbols_.name(range.name),
+           (range.flags & RangeRecord::kUnfinished) != 0,
+           (range.flags & RangeRecord::kDisturbed) != 0, text_or_null(symbols_.name(range.domain)),
+           name_of(range.kind), thread_name == nullptr ? Value() : *thread_name,
+           unless_zero(range.color), unless_zero(range.category),
+           category == nullptr ? Value() : *category, symbols_.name(range.name),
            text_or_null(analysis::arguments_text(symbols_, range.arguments))});
   }
 };

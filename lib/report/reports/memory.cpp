@@ -38,9 +38,13 @@ bool is_static(MemoryKind kind) {
   return kind == MemoryKind::kDeviceStatic || kind == MemoryKind::kManagedStatic;
 }
 
-Row totals_cells(const AllocationTotals& totals, MemoryKind kind) {
-  return Row{totals.peak_bytes, totals.allocations, totals.allocated_bytes} +
-         (is_static(kind) ? Row(2) : Row{totals.live, totals.live_bytes});
+bool has_peak(const MemoryUse& use) { return is_static(use.kind) || !use.peak_is_unknown; }
+
+Row totals_cells(const AllocationTotals& totals, const MemoryUse& use) {
+  const bool has_unfreed = !is_static(use.kind) && (totals.live == 0 || !use.live_is_unknown);
+  return Row{has_peak(use) ? totals.peak_bytes : Value(), totals.allocations,
+             totals.allocated_bytes} +
+         (has_unfreed ? Row{totals.live, totals.live_bytes} : Row(2));
 }
 
 /// What one range or one line allocated of one memory.
@@ -67,7 +71,7 @@ std::vector<MemoryPart> parts_of(Reports& reports,
 }
 
 Row part_cells(const MemoryPart& part) {
-  return space_cells(*part.use) + totals_cells(part.totals, part.use->kind);
+  return space_cells(*part.use) + totals_cells(part.totals, *part.use);
 }
 
 }  // namespace
@@ -79,8 +83,9 @@ Table memory_report(Reports& reports) {
                                  {"peak_at_ns", "Peak at", Type::kTime, Show::kIfRoom}},
               .if_empty = kNoAllocations};
   set_rows(table, analysis::summarize_memory(reports.selection()), [](const MemoryUse& use) {
-    return space_cells(use) + totals_cells(use, use.kind) +
-           Row{use.pool_peak_bytes, use.allocations == 0 ? Value() : use.peak_at_ns};
+    return space_cells(use) + totals_cells(use, use) +
+           Row{use.pool_peak_bytes,
+               use.allocations == 0 || !has_peak(use) ? Value() : use.peak_at_ns};
   });
   return table;
 }

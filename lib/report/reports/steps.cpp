@@ -88,9 +88,22 @@ void emit_steps(const Loop& loop, const analysis::Selection& selection, const Em
                                    : slow.is_slow(step) ? slow.difference(step)
                                                         : "";
     const std::string kind = warm_up ? "warm-up" : slow.is_slow(step) ? "slow" : "";
+    std::string remark = difference.empty() ? kind : kind + ": " + difference;
+    if (!step.disturbed && step.held_ns > step.ns() / 20) {
+      remark += (remark.empty() ? "" : "; ") + std::string("without ") +
+                format_duration(static_cast<double>(step.held_ns)) + " of measuring";
+    }
     emit({loop.process->header.pid, loop.first_number + i, step.start_ns, step.ns(), step.busy_ns,
           step.kernels, step.copies, warm_up, slow.is_slow(step), text_or_null(difference),
-          text_or_null(difference.empty() ? kind : kind + ": " + difference)});
+          text_or_null(remark)});
+  }
+}
+
+void add_caveats(const Loop* loop, Table& table) {
+  if (loop == nullptr) return;
+  if (loop->truncated) table.caveats.emplace_back(kLaterStepsAreMissing);
+  if (std::string text = held_steps_text(*loop); !text.empty()) {
+    table.caveats.push_back(std::move(text));
   }
 }
 
@@ -129,9 +142,7 @@ Table steps_report(Reports& reports) {
       .notes = {"A step runs from the end of the previous step's GPU work to the end of its "
                 "own."},
       .if_empty = kNoLoop};
-  if (const Loop* loop = reports.main_loop(); loop != nullptr && loop->truncated) {
-    table.caveats.emplace_back(kLaterStepsAreMissing);
-  }
+  add_caveats(reports.main_loop(), table);
   table.for_each_row = streamed([&reports](const Emit& emit) {
     const Loop* known = reports.main_loop();
     for (const Process& process : reports.trace().processes()) {
@@ -165,7 +176,7 @@ Table step_parts_report(Reports& reports) {
                                  {"name", "GPU work, or idle while the host was"}} +
                          lines->minor_columns(),
               .if_empty = "none: the program has no loop with 3 steps or more after its warm-up"};
-  if (loop != nullptr && loop->truncated) table.caveats.emplace_back(kLaterStepsAreMissing);
+  add_caveats(loop, table);
   if (loop != nullptr && host_ns > whole_ns / 4) {
     const double ns = host_ns * static_cast<double>(loop->steady().size());
     if (const std::string text = few_samples_sentence(*loop->process, ns); !text.empty()) {

@@ -128,6 +128,13 @@ int main(int argc, char** argv) {
          CHECK(cudaDeviceReset());
          ticks(5);
        }},
+      {"reset-with-memory",
+       [] {
+         void* memory = nullptr;
+         for (int block = 0; block < 4; ++block) CHECK(cudaMalloc(&memory, 32 << 20));
+         CHECK(cudaDeviceReset());
+         CHECK(cudaMalloc(&memory, 96 << 20));
+       }},
       {"reset-then-kill",
        [] {
          ticks(10);
