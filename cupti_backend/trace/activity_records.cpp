@@ -64,7 +64,7 @@ std::uint32_t merged_copies(const CUpti_Activity& activity) {
   return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(count, 1, UINT32_MAX) - 1);
 }
 
-void decode_memory(const CUpti_ActivityMemory4& event, RecordOutput& output) {
+MemoryRecord memory_of(const CUpti_ActivityMemory4& event) {
   MemoryRecord record;
   record.start_ns = static_cast<std::int64_t>(event.timestamp);
   record.correlation = event.correlationId;
@@ -79,7 +79,7 @@ void decode_memory(const CUpti_ActivityMemory4& event, RecordOutput& output) {
     record.pool = event.memoryPoolConfig.address;
     record.pool_bytes = event.memoryPoolConfig.pool.size;
   }
-  output.memory(record);
+  return record;
 }
 
 void decode_pool(const CUpti_ActivityMemoryPool2& event, RecordOutput& output) {
@@ -226,8 +226,12 @@ void ActivityDecoder::decode(const CUpti_Activity& activity, DecodeSettings sett
       return deliver(copy_of(as<CUpti_ActivityMemcpyPtoP4>(activity), settings), output);
     case CUPTI_ACTIVITY_KIND_MEMSET:
       return deliver(copy_of(as<CUpti_ActivityMemset4>(activity), settings), output);
-    case CUPTI_ACTIVITY_KIND_MEMORY2:
-      return decode_memory(as<CUpti_ActivityMemory4>(activity), output);
+    case CUPTI_ACTIVITY_KIND_MEMORY2: {
+      const auto& event = as<CUpti_ActivityMemory4>(activity);
+      const MemoryRecord record = memory_of(event);
+      if (!settings.preview) context_memory.add(record, event.contextId, output);
+      return output.memory(record);
+    }
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
       return decode_pool(as<CUpti_ActivityMemoryPool2>(activity), output);
     case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:

@@ -6,6 +6,7 @@
 
 #include "cupti_backend/graphs/node_records.hpp"
 #include "cupti_backend/load/cupti.hpp"
+#include "cupti_backend/trace/context_memory.hpp"
 #include "cupti_backend/trace/kernel_names.hpp"
 #include "sources/source.hpp"
 
@@ -28,6 +29,7 @@ class ActivityDecoder {
 
   KernelNames names;
   NodeRecords node_records;
+  ContextMemory context_memory;
   void add_green_context(std::uint32_t id, std::uint32_t sm_count);
   /// The record of a whole graph that begins on the host does not say where it was launched.
   void add_graph_launch(std::uint32_t correlation, std::uint32_t device, std::uint32_t context);

@@ -257,8 +257,21 @@ void Callbacks::on_resource(std::uint32_t id, const CUpti_ResourceData& data) {
     tell_observers(&LaunchObserver::context_created, data.context);
     return lifecycle_.on_context_created(device);
   }
+  if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) return on_context_end(data.context);
   if (data.resourceDescriptor == nullptr) return;
   on_graph_node(id, *static_cast<const CUpti_GraphData*>(data.resourceDescriptor));
+}
+
+void Callbacks::on_context_end(CUcontext context) {
+  std::uint32_t id = 0;
+  std::uint64_t now_ns = 0;
+  if (exiting) return;
+  if (cuda_.cupti.GetContextId(context, &id) != CUPTI_SUCCESS ||
+      cuda_.cupti.GetTimestamp(&now_ns) != CUPTI_SUCCESS) {
+    return;
+  }
+  decoder_.context_memory.context_ends(id, static_cast<std::int64_t>(now_ns),
+                                       thread_calls.outermost().correlation);
 }
 
 void Callbacks::on_module(const CUpti_ModuleResourceData& module) {
@@ -276,8 +289,7 @@ void Callbacks::on_module(const CUpti_ModuleResourceData& module) {
 
 void Callbacks::on_graph_node(std::uint32_t id, const CUpti_GraphData& data) {
   // Within a launch or a copy, a new node means that the stream is being captured.
-  const ThreadCalls::Open& open =
-      thread_calls.runtime.callback != 0 ? thread_calls.runtime : thread_calls.driver;
+  const ThreadCalls::Open& open = thread_calls.outermost();
   if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED && open.submitted) {
     thread_calls.flags |= CallRecord::kCaptured;
   }

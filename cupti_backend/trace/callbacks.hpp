@@ -111,6 +111,7 @@ class alignas(64) Callbacks {
   void hold_graph_launch(const Call& call, Launch launch, HeldCall& held, ObserverSlot& slot);
   [[gnu::cold]] void release_call(bool succeeded);
   [[gnu::cold]] void on_resource(std::uint32_t id, const CUpti_ResourceData& data);
+  void on_context_end(CUcontext context);
   void on_module(const CUpti_ModuleResourceData& module);
   void on_graph_node(std::uint32_t id, const CUpti_GraphData& data);
   [[gnu::cold]] void on_state(std::uint32_t id, const CUpti_StateData& data);

@@ -42,6 +42,8 @@ struct ThreadCalls {
   /// since the last such call of the runtime began.
   bool in_graph_call = false;
   bool graph_call_reached_driver = false;
+
+  const Open& outermost() const { return runtime.callback != 0 ? runtime : driver; }
 };
 
 inline thread_local constinit ThreadCalls thread_calls;

@@ -187,6 +187,16 @@ class Records(FakeCase):
         (row,) = self.report(trace, "memory")
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (1000, 150))
 
+    def test_a_reset_frees_its_contexts_memory_but_a_last_one_hides_no_leak(self):
+        for script, peak, unfreed in (
+            ("malloc:4096:900 reset malloc:8192:700", 900, 700),
+            ("malloc:4096:900 reset", 900, 900),
+            ("malloc:4096:900 device:1 launch reset device:0 malloc:8192:700", 1600, 1600),
+        ):
+            with self.subTest(script):
+                (row,) = self.report(self.trace_of(script, "--api", "none"), "memory")
+                self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (peak, unfreed))
+
     def test_memory_that_may_have_been_freed_in_a_pause_gives_no_peak_and_no_leak(self):
         for step, peak, unfreed in (
             ("push:step malloc:#e4:900 launch pop free:#e4:900", None, None),

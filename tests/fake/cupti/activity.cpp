@@ -220,9 +220,15 @@ void record_memory(bool allocated, std::uint64_t address, std::uint64_t bytes,
                    std::uint32_t correlation) {
   if (address == kImportedAddress && is_enabled(CUPTI_ACTIVITY_KIND_MEMORY2))
     crash("memory from an imported pool was freed while allocations were traced");
-  the<Activities>().add(CUpti_ActivityMemory4{
-      CUPTI_ACTIVITY_KIND_MEMORY2, CUpti_ActivityMemoryOperationType(allocated ? 1 : 2),
-      CUPTI_ACTIVITY_MEMORY_KIND_DEVICE, correlation, address, bytes, now_ns()});
+  CUpti_ActivityMemory4 record{CUPTI_ACTIVITY_KIND_MEMORY2,
+                               CUpti_ActivityMemoryOperationType(allocated ? 1 : 2),
+                               CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
+                               correlation,
+                               address,
+                               bytes,
+                               now_ns()};
+  record.contextId = current_device + 1;
+  the<Activities>().add(record);
 }
 
 void lose_undelivered_records() {

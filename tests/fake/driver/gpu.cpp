@@ -252,6 +252,7 @@ void synchronize() {
 void reset_device() {
   call("cudaDeviceReset_v3020", "cuDevicePrimaryCtxReset_v2", [](auto) {
     wait_until_idle();
+    resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     if (Tool* watching = tool) watching->context_destroyed();
     const std::lock_guard lock(state().mutex);
     state().contexts.erase(current_device);
