@@ -164,10 +164,11 @@ std::string held_steps_text(const analysis::Loop& loop) {
       format_duration(held_ns));
 }
 
-std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {
-  const bool several = std::ranges::count_if(trace.processes(), [](const Process& process) {
-                         return (process.kinds & kKernels) != 0;
-                       }) > 1;
+std::string loop_sentence(const analysis::Loop& loop, const analysis::Selection& selection) {
+  const bool several =
+      std::ranges::count_if(selection.trace().processes(), [](const Process& process) {
+        return (process.kinds & kKernels) != 0;
+      }) > 1;
   const std::int64_t start_up_ns = loop.steps.front().start_ns;
   std::string start = fmt::format(
       ", after {} {} and {} of warm-up", format_duration(static_cast<double>(start_up_ns)),
@@ -178,6 +179,7 @@ std::string loop_sentence(const analysis::Loop& loop, const Trace& trace) {
   if (steady.start_ns - start_up_ns > steady.duration_ns / 2) {
     start += " that took " + format_duration(static_cast<double>(steady.start_ns - start_up_ns));
   }
+  if (selection.filter().from_ns) start = " in the chosen time";
   return fmt::format(
       "{}{}{} of {}{}. The GPU is busy for {} of a step.",
       several ? "In " + loop.process->description() + ": " : "", loop.truncated ? "at least " : "",

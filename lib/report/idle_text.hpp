@@ -27,6 +27,6 @@ std::string unseen_work_text(const analysis::UnseenWork& work);
 std::string held_steps_text(const analysis::Loop& loop);
 
 /// How many steps there were, and how long one takes. The loop has steady steps.
-std::string loop_sentence(const analysis::Loop& loop, const Trace& trace);
+std::string loop_sentence(const analysis::Loop& loop, const analysis::Selection& selection);
 
 }  // namespace warpscope::report

@@ -299,7 +299,7 @@ void print_summary(Reports& reports, std::ostream& out, const Style& style) {
   for (const std::string& sentence : gpu_sentences(reports))
     write_paragraph("", sentence, out, style);
   if (const analysis::Loop* loop = summarized_loop(reports)) {
-    write_paragraph("", loop_sentence(*loop, trace), out, style);
+    write_paragraph("", loop_sentence(*loop, reports.selection()), out, style);
     if (has_much_early_work(*loop)) write_paragraph("", early_work_sentence(*loop), out, style);
   } else if (trace.records() > kMostRecordsForSteps && !reports.has_sought_loop()) {
     write_paragraph("", "`--report step-parts` looks for steps in a trace this large.", out, style);

@@ -200,6 +200,19 @@ TEST_CASE("idle time beside work without times is in doubt until that work is kn
   CHECK(later == (doubted == "81.00 ms" ? 2 : 1));
 }
 
+TEST_CASE("the time before a chosen window is not called start-up") {
+  TraceBuilder b;
+  for (std::int64_t step = 0; step < 20; ++step) {
+    b.call("cudaLaunchKernel", 10 * step * kMs, 0);
+    b.kernel("a", 10 * step * kMs, 10 * kMs);
+  }
+  const Trace trace(b.save());
+  std::ostringstream out;
+  Reports reports(trace, {.from_ns = 100 * kMs});
+  print_summary(reports, out, {.width = 300});
+  CHECK_THAT(out.str(), HasText("10 steps of 10.00 ms in the chosen time."));
+}
+
 TEST_CASE("steps that measuring held up say so, since other threads ran on") {
   const bool held = GENERATE(true, false);
   TraceBuilder b;
