@@ -1,7 +1,7 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "guest/mutex.hpp"
@@ -21,18 +21,21 @@ class ContextMemory {
 
  private:
   struct Ending {
+    std::uint32_t context = 0;
     std::int64_t time_ns = 0;
     std::uint32_t correlation = 0;
   };
-  struct Context {
-    std::map<std::uint64_t, MemoryRecord> allocations;  ///< by address
-    std::optional<Ending> ending;
+  struct Allocation {
+    std::uint32_t context = 0;
+    MemoryRecord record;
   };
 
   std::vector<MemoryRecord> take_ended_before(std::int64_t time_ns);
 
   Mutex mutex_;
-  std::map<std::uint32_t, Context> contexts_;
+  /// They come at once, and so ahead of the records from before them.
+  std::deque<Ending> endings_;
+  std::map<std::uint64_t, Allocation> allocations_;  ///< by address
 };
 
 }  // namespace warpscope::cupti

@@ -301,8 +301,13 @@ std::vector<std::string> notes(const Facts& facts, const std::string& unjudged) 
   if (!facts.held_steps.empty()) result.push_back("Set apart: " + facts.held_steps + ".");
   if (!unjudged.empty()) result.push_back(unjudged);
   const bool has_window = facts.selection->filter().from_ns || facts.selection->filter().to_ns;
-  if (facts.steady && facts.loop_is_dominant &&
-      (has_window || facts.loop_begins_unseen || analysis::is_excerpt(*facts.process))) {
+  if (facts.steady_only_from_ns) {
+    result.push_back(fmt::format(
+        "The chosen time is all start-up and warm-up, so what is found in it may happen only once. "
+        "The steady steps begin at {}.",
+        time_text(*facts.steady_only_from_ns)));
+  } else if (facts.steady && facts.loop_is_dominant &&
+             (has_window || facts.loop_begins_unseen || analysis::is_excerpt(*facts.process))) {
     result.push_back(fmt::format("The {} part of the run has {} steady steps of {}.",
                                  has_window ? "chosen" : "recorded", count_text(facts.steps),
                                  time_text(facts.step_ns)));

@@ -180,6 +180,7 @@ class Gatherer : public RecordVisitor {
  private:
   Facts with_loop(const Process& process, const analysis::Loop& loop) const {
     Facts facts{&process, &symbols_, &selection_};
+    facts.steady_only_from_ns = loop.steady_only_from_ns;
     if (loop.steady().empty()) return facts;
     facts.steady = loop.steady_span();
     facts.steps = static_cast<double>(loop.steady().size());
@@ -288,7 +289,10 @@ class Gatherer : public RecordVisitor {
       untimed += kernel.untimed_launches;
       untimed_ns += kernel.mean_ns.value_or(0) * kernel.untimed_launches;
     }
-    facts.unseen_work = analysis::find_unseen_work(selection_, process);
+    if (auto unseen = analysis::find_unseen_work(selection_, process);
+        unseen && unseen->fills_gaps) {
+      facts.unseen_work = unseen;
+    }
     facts.timeline_is_sound = !selection_.filter().picks_work() && !facts.unseen_work &&
                               untimed <= kLargestUntimedShare * launches &&
                               untimed_ns <= kLargestUntimedShare * facts.kernel_total_ns;

@@ -193,12 +193,13 @@ struct Facts {
   bool loop_is_dominant = false;
   bool loop_begins_unseen = false;
   std::int64_t judged_from_ns = INT64_MIN;
-  bool had_head_start = false;  ///< as in Loop
+  bool had_head_start = false;                      ///< as in Loop
+  std::optional<std::int64_t> steady_only_from_ns;  ///< as in Loop
   Timeline timeline;
   std::deque<KernelFacts> kernels;  ///< most time first
   double kernel_total_ns = 0;
-  std::optional<analysis::UnseenWork> unseen_work;
-  std::string held_steps;  ///< as report::held_steps_text()
+  std::optional<analysis::UnseenWork> unseen_work;  ///< if it fills gaps
+  std::string held_steps;                           ///< as report::held_steps_text()
   /// False with unseen work, or if so many kernels lack undisturbed times, or are filtered out,
   /// that gaps and shares would mislead.
   bool timeline_is_sound = true;

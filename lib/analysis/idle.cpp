@@ -52,6 +52,11 @@ Stretch IdleTracker::next_stretch(std::int64_t limit_ns) {
   while (cause < in_call_until_.size() && !stretch.holds(in_call_until_[cause])) ++cause;
   stretch.idle = static_cast<IdleCause>(cause);
   if (cause < kCallCauses) stretch.stack = call_stacks_[cause];
+  // A held call first waits for what is queued, and that work has its usual gaps.
+  if (stretch.idle == IdleCause::kProfiler && now_ns_ == busy_until_ &&
+      stretch.end_ns == limit_ns && stretch.length_ns() < kLongestQueuedGapNs) {
+    stretch.idle = IdleCause::kWaiting;
+  }
   return stretch;
 }
 

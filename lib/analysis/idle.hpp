@@ -87,6 +87,8 @@ class IdleTracker {
  private:
   static constexpr auto kCallCauses = static_cast<std::size_t>(IdleCause::kHostCode);
 
+  static constexpr std::int64_t kLongestQueuedGapNs = 20'000;
+
   static void extend(std::int64_t& until_ns, const Span& span) {
     until_ns = std::max(until_ns, span.end_ns());
   }

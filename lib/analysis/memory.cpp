@@ -164,12 +164,12 @@ class MemoryTracker : public RecordVisitor {
     }
   }
 
-  /// For an allocation whose free was not recorded. Returns whether a pause came after it.
+  /// For an allocation whose free was not recorded. Returns whether that may have come unseen.
   bool doubt_peak_over(const Allocation& allocation) const {
     MemoryUse& use = allocation.space->use;
     const std::vector<Span>& pauses = selection_.unrecorded().of(*use.process);
     const auto pause = std::ranges::upper_bound(pauses, allocation.start_ns, {}, &Span::start_ns);
-    if (pause == pauses.end()) return false;
+    if (pause == pauses.end()) return use.process->header.options.contains("duration");
     if (pause->start_ns < use.peak_at_ns) use.peak_is_unknown = true;
     return true;
   }

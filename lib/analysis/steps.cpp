@@ -414,9 +414,12 @@ Loop find_steps(const Selection& selection, const Process& process) {
   // A short window would show only a model's layers, so the whole run's steps are tried first.
   const std::int64_t from_ns = std::exchange(filter.from_ns, {}).value_or(INT64_MIN);
   const std::int64_t to_ns = std::exchange(filter.to_ns, {}).value_or(INT64_MAX);
-  std::optional<Loop> part =
-      part_of(search_for_steps(selection.with(filter), process), from_ns, to_ns);
-  return part ? std::move(*part) : search_for_steps(selection, process);
+  Loop whole = search_for_steps(selection.with(filter), process);
+  const std::int64_t steady_ns = whole.dominant ? whole.steady_span().start_ns : INT64_MIN;
+  std::optional<Loop> part = part_of(std::move(whole), from_ns, to_ns);
+  Loop loop = part ? std::move(*part) : search_for_steps(selection, process);
+  if (to_ns <= steady_ns) loop.steady_only_from_ns = steady_ns;
+  return loop;
 }
 
 std::optional<Loop> main_loop(const Selection& selection) {

@@ -50,6 +50,8 @@ struct Loop {
   bool had_head_start = false;
   /// Whether most of the process's time before the first step was not recorded.
   bool begins_unseen = false;
+  /// If the chosen time ends before the whole run's steady steps, when those begin.
+  std::optional<std::int64_t> steady_only_from_ns;
   /// Whether the process launched more than could be looked at. Later steps are missing then.
   bool truncated = false;
   /// Whether the steady steps are most of what the process did with the GPU.

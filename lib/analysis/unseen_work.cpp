@@ -5,6 +5,7 @@
 
 #include "analysis/api_class.hpp"
 #include "analysis/busy.hpp"
+#include "analysis/distribution.hpp"
 #include "analysis/names.hpp"
 #include "analysis/pending.hpp"
 #include "analysis/snapshot.hpp"
@@ -14,10 +15,11 @@ namespace {
 
 class UnseenWorkFinder : public RecordVisitor {
  public:
-  explicit UnseenWorkFinder(const Selection& selection)
+  UnseenWorkFinder(const Selection& selection, const Process& process)
       : symbols_(selection.symbols()),
-        from_ns_(selection.filter().from_ns.value_or(INT64_MIN)),
-        to_ns_(selection.filter().to_ns.value_or(INT64_MAX)) {}
+        pauses_(selection.unrecorded().of(process)),
+        from_ns_(std::max(selection.filter().from_ns.value_or(INT64_MIN), process.header.start_ns)),
+        to_ns_(std::min(selection.filter().to_ns.value_or(INT64_MAX), process.end_ns)) {}
 
   void on_kernel(const Process&, const KernelRecord& kernel) override {
     if (has_times(kernel)) return add_timed(kernel);
@@ -37,9 +39,11 @@ class UnseenWorkFinder : public RecordVisitor {
     for (auto& [stream, work] : open_) work.over_by_ns = std::min(work.over_by_ns, call.end_ns());
   }
 
-  std::optional<UnseenWork> result() const {
-    if (found_.idle_ns == 0 || found_.idle_ns < chosen_.extent_ns() / 20) return std::nullopt;
-    return found_;
+  std::optional<UnseenWork> finish() {
+    for (const auto& [device, busy] : busy_) add_idle(device, to_ns_);
+    found_.fills_gaps = between_work_ns_ > recorded_ns(all_work_.first_ns, all_work_.last_ns) / 20;
+    const bool matters = found_.fills_gaps || found_.idle_ns > recorded_ns(from_ns_, to_ns_) / 20;
+    return matters ? std::optional(found_) : std::nullopt;
   }
 
  private:
@@ -57,40 +61,61 @@ class UnseenWorkFinder : public RecordVisitor {
     Open& open =
         open_.try_emplace({work.context, work.stream}, Open{name, work.device, work.start_ns})
             .first->second;
+    busy_.try_emplace(work.device);
     open.over_by_ns = INT64_MAX;
     open.last_correlation = work.correlation;
   }
 
-  void add_timed(const GpuWork& work) {
-    std::int64_t& busy_until_ns = busy_until_.try_emplace(work.device, work.start_ns).first->second;
+  /// Of the chosen time.
+  std::int64_t recorded_ns(std::int64_t from_ns, std::int64_t to_ns) const {
+    from_ns = std::max(from_ns, from_ns_);
+    to_ns = std::min(to_ns, to_ns_);
+    if (to_ns <= from_ns) return 0;
+    std::int64_t ns = to_ns - from_ns;
+    for (auto pause = std::ranges::upper_bound(pauses_, from_ns, {}, &Span::end_ns);
+         pause != pauses_.end() && pause->start_ns < to_ns; ++pause) {
+      ns -= std::min(pause->end_ns(), to_ns) - std::max(pause->start_ns, from_ns);
+    }
+    return ns;
+  }
+
+  /// Counts and returns the time since a GPU's last work that is in doubt.
+  std::int64_t add_idle(std::uint32_t device, std::int64_t until_ns) {
     const Open* oldest = nullptr;
     for (const auto& [stream, open] : open_) {
-      if (open.device == work.device && (!oldest || open.launched_ns < oldest->launched_ns)) {
+      if (open.device == device && (oldest == nullptr || open.launched_ns < oldest->launched_ns)) {
         oldest = &open;
       }
     }
-    if (oldest != nullptr) {
-      const std::int64_t from_ns = std::max({busy_until_ns, oldest->launched_ns, from_ns_});
-      const std::int64_t to_ns = std::min({work.start_ns, oldest->over_by_ns, to_ns_});
-      if (found_.idle_ns == 0) found_.name = oldest->name;
-      if (to_ns > from_ns) found_.idle_ns += to_ns - from_ns;
-    }
+    if (oldest == nullptr) return 0;
+    const std::int64_t ns = recorded_ns(std::max(busy_[device].last_ns, oldest->launched_ns),
+                                        std::min(until_ns, oldest->over_by_ns));
+    if (found_.idle_ns == 0) found_.name = oldest->name;
+    add_to(found_.idle_ns, ns);
+    return ns;
+  }
+
+  void add_timed(const GpuWork& work) {
+    const std::int64_t ns = add_idle(work.device, work.start_ns);
+    if (!busy_[work.device].empty()) add_to(between_work_ns_, ns);
     std::erase_if(open_, [&](const auto& entry) {
       const auto& [stream, open] = entry;
       return open.over_by_ns <= work.start_ns || (stream == std::pair(work.context, work.stream) &&
                                                   work.correlation > open.last_correlation);
     });
-    busy_until_ns = std::max(busy_until_ns, work.end_ns());
-    if (work.start_ns >= from_ns_ && work.start_ns < to_ns_) chosen_.add(work);
+    busy_[work.device].add(work);
+    all_work_.add(work);
   }
 
   const Symbols& symbols_;
+  const std::vector<Span>& pauses_;
   const std::int64_t from_ns_;
   const std::int64_t to_ns_;
   ApiClasses classes_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, Open> open_;
-  std::map<std::uint32_t, std::int64_t> busy_until_;  ///< by device
-  Coverage chosen_;
+  std::map<std::uint32_t, Coverage> busy_;  ///< by device
+  Coverage all_work_;
+  std::int64_t between_work_ns_ = 0;
   UnseenWork found_;
 };
 
@@ -102,11 +127,11 @@ std::optional<UnseenWork> find_unseen_work(const Selection& selection, const Pro
     return note.code == "unfinished" || note.code == "untraced-long-kernel";
   };
   if (!is_snapshot(process) && std::ranges::none_of(process.notes, says_so)) return std::nullopt;
-  UnseenWorkFinder finder(selection);
+  UnseenWorkFinder finder(selection, process);
   // It may have been launched before the chosen time, or outside the chosen ranges.
   selection.with({.devices = selection.filter().devices})
       .for_each_in_order(kKernels | kCopies | kCalls, {process.index}, finder);
-  return finder.result();
+  return finder.finish();
 }
 
 }  // namespace warpscope::analysis

@@ -127,7 +127,7 @@ void write_chrome(const analysis::Selection& selection, const std::string& path,
     if (selection.includes(process)) writer.add_process(process);
   }
   std::vector<std::string> warnings = walk_on_one_clock(selection, writer);
-  std::ranges::move(report::Reports(trace, selection.filter()).warnings(),
+  std::ranges::move(report::Reports(trace, selection.filter()).warnings(kMemory),
                     std::back_inserter(warnings));
   for (const std::string& warning : warnings) writer.add_warning(warning);
   file.write("\n],\"otherData\":");

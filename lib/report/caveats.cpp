@@ -137,8 +137,9 @@ std::vector<std::string> caveats_about(const analysis::Selection& selection, std
   caveats.insert(caveats.end(), remarks.begin(), remarks.end());
   if (has_pauses && (kinds & selection.trace().kinds() & kMemory) != 0) {
     caveats.emplace_back(
-        "memory that was allocated or freed while nothing was recorded is missing. A peak or an "
-        "unfreed total that such a free could change is not given");
+        "memory that was allocated or freed while nothing was recorded is missing, so what is in "
+        "use may be more or less. A peak or an unfreed total that such a free could change is not "
+        "given");
   }
   if ((kinds & kCallStacks) != 0 && names_were_not_looked_up(selection.symbols())) {
     caveats.emplace_back(

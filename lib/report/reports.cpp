@@ -175,7 +175,7 @@ const analysis::Job& Reports::job(analysis::Depth depth) {
   return *jobs_[depth];
 }
 
-std::vector<std::string> Reports::warnings() {
+std::vector<std::string> Reports::warnings(std::uint32_t kinds) {
   const std::vector<std::string> of_gpus = condition_warnings(selection_);
   std::vector<std::string> all = trace().warnings();
   all.insert(all.end(), of_gpus.begin(), of_gpus.end());
@@ -185,6 +185,9 @@ std::vector<std::string> Reports::warnings() {
       all.push_back(unseen_work_text(*unseen));
       break;  // The ranks of a job would all say the same.
     }
+  }
+  for (std::string& caveat : caveats_about(selection_, kinds)) {
+    if (std::ranges::count(all, caveat) == 0) all.push_back(std::move(caveat));
   }
   return all;
 }

@@ -31,7 +31,8 @@ class Reports {
   std::vector<Table> get(const std::vector<std::string>& names);
 
   /// The trace's warnings, and those about a GPU that was throttled, shared, or busy unseen.
-  std::vector<std::string> warnings();
+  /// Also the caveats about `kinds` of record, for an output that shows those with no table.
+  std::vector<std::string> warnings(std::uint32_t kinds = 0);
 
   const analysis::Selection& selection() const { return selection_; }
   const Trace& trace() const { return selection_.trace(); }

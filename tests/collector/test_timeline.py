@@ -191,6 +191,7 @@ class Records(FakeCase):
         for script, peak, unfreed in (
             ("malloc:4096:900 reset malloc:8192:700", 900, 700),
             ("malloc:4096:900 reset", 900, 900),
+            ("repeat:4 { malloc:#e5:900 launch reset }", 900, 900),
             ("malloc:4096:900 device:1 launch reset device:0 malloc:8192:700", 1600, 1600),
         ):
             with self.subTest(script):
@@ -209,6 +210,13 @@ class Records(FakeCase):
                 self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (peak, unfreed))
                 shown = self.warpscope("stats", "--report", "memory", trace).stdout
                 self.assertIn("warning: memory that was allocated or freed while nothing", shown)
+                self.warpscope("export", "--to", "chrome", "-f", "-o", "t.json", trace)
+                self.assertIn("freed while nothing", (self.folder / "t.json").read_text())
+
+    def test_memory_that_outlasts_the_duration_is_not_called_a_leak(self):
+        trace = self.trace_of("malloc:4096:900 launch sleep:900 free:4096:900", "--duration", "300ms")
+        (row,) = self.report(trace, "memory")
+        self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (900, None))
 
     def test_a_range_that_never_ended_is_counted_but_not_timed(self):
         trace = self.trace_of("repeat:2 { push:step sleep:20 pop } push:step launch sync")
@@ -220,13 +228,20 @@ class Records(FakeCase):
     def test_the_gpu_is_not_said_to_wait_beside_a_kernel_that_never_ended(self):
         loop = "stream:1 repeat:30 { launch:a sleep:5 }"
         stuck = "stream:2 launch:long:1:9e9"
-        for script, hides in ((f"{stuck} {loop}", True), (f"{loop} {stuck}", False)):
+        for script, hides in ((f"{stuck} {loop}", True), (f"{loop} {stuck} sleep:200", False)):
             with self.subTest(script):
                 trace = self.trace_of(script, "--drain-timeout", "50ms")
-                for command in "stats", "advise":
-                    shown = " ".join(self.warpscope(command, trace).stdout.split())
-                    self.assertEqual("no times (long) is not known" in shown, hides)
+                self.assertIn("no times (long)", self.warpscope("stats", "-r", "gaps", trace).stdout)
+                shown = " ".join(self.warpscope("advise", trace).stdout.split())
+                self.assertEqual("no times (long) is not known" in shown, hides)
                 self.assertEqual("Fixing it would save" in shown, not hides)
+
+    def test_advice_on_a_window_of_the_start_up_says_what_it_is(self):
+        trace = self.trace_of("copy launch:setup sleep:50 repeat:30 { launch:a sync sleep:10 }")
+        steps = self.report(trace, "steps")
+        for step, early in ((steps[0], True), (steps[-1], False)):
+            shown = self.warpscope("advise", "--until", f"{step['start_ns']}ns", trace).stdout
+            self.assertEqual("The chosen time is all start-up" in shown, early)
 
     def test_a_window_of_the_memory_trace_knows_what_was_allocated_before_it(self):
         trace = self.trace_of("malloc:4096:100 malloc:8192:900 sleep:5 free:8192:900")

@@ -30,7 +30,7 @@ class Endings(GpuCase):
     def test_work_before_and_after_a_device_reset_is_kept(self):
         self.assert_whole("reset", 15)
 
-    def test_a_reset_frees_the_memory_from_before_it(self):
+    def test_a_reset_frees_memory_but_the_last_one_hides_no_leak(self):
         rows = self.report(self.record(ENDINGS, "reset-with-memory"), "memory")
         (row,) = [row for row in rows if row["kind"] == "device"]
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (128 << 20, 96 << 20))

@@ -178,6 +178,7 @@ TEST_CASE("idle time beside work without times is in doubt until that work is kn
   const auto [sign, doubted] =
       GENERATE(table<std::string, std::string>({{"none", "81.00 ms"},
                                                 {"a wait for its stream's neighbour", "81.00 ms"},
+                                                {"a pause", "73.00 ms"},
                                                 {"later work of its stream", "36.00 ms"},
                                                 {"a wait for the GPU", "36.00 ms"}}));
   TraceBuilder b;
@@ -186,6 +187,7 @@ TEST_CASE("idle time beside work without times is in doubt until that work is kn
   KernelRecord& stuck = b.kernel("server", 0, 0);
   stuck.flags = GpuWork::kUntimed | GpuWork::kUnfinished;
   stuck.stream = 2;
+  if (sign == "a pause") add_record(b.chunk.batch.pauses, 12 * kMs, 8 * kMs);
   for (std::int64_t i = 0; i < 10; ++i) {
     if (i == 4 && sign.starts_with("a wait")) {
       b.call(sign.ends_with("GPU") ? "cudaDeviceSynchronize" : "cudaStreamSynchronize", 32 * kMs,
@@ -197,7 +199,17 @@ TEST_CASE("idle time beside work without times is in doubt until that work is kn
   const Trace trace(b.save());
   CHECK_THAT(summary_of(trace), HasText("no times (server)") && HasText("busy for " + doubted));
   const std::size_t later = Reports(trace, {.from_ns = 50 * kMs}).warnings().size();
-  CHECK(later == (doubted == "81.00 ms" ? 2 : 1));
+  CHECK(later == (doubted == "36.00 ms" ? 1 : 2));
+}
+
+TEST_CASE("the gaps within queued work are not put down to the measuring that waits for it") {
+  TraceBuilder b;
+  b.call("cudaGraphLaunch", 0, 0);
+  for (std::int64_t node = 0; node < 10; ++node) b.kernel("a", 10'000 * node, 9000);
+  b.call("cudaGraphLaunch", 1000, kMs - 1000).flags = CallRecord::kDisturbed;
+  b.kernel("a", kMs, 9000);
+  CHECK(Rows(Trace(b.save()), "gaps").show("cause total_ns") ==
+        "busy 99000; profiler 901000; waiting 9000");
 }
 
 TEST_CASE("the time before a chosen window is not called start-up") {

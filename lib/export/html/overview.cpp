@@ -206,7 +206,7 @@ Json overview_json(report::Reports& reports, KernelNames& kernel_names,
                        {"adviceNotes", Json::array_of(advice.notes, printable_json)},
                        {"steps", Json::array_of(advice.next_steps, step_json)},
                        {"remarks", Json::array_of(remarks, printable_json)},
-                       {"warnings", Json::array_of(reports.warnings(), printable_json)}});
+                       {"warnings", Json::array_of(reports.warnings(kMemory), printable_json)}});
 }
 
 }  // namespace warpscope::exports

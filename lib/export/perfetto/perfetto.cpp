@@ -196,7 +196,7 @@ void write_perfetto(const analysis::Selection& selection, const std::string& pat
     if (selection.includes(process)) writer.add_process(process, pids[process.index]);
   }
   std::vector<std::string> warnings = walk_on_one_clock(selection, writer);
-  std::ranges::move(report::Reports(trace, selection.filter()).warnings(),
+  std::ranges::move(report::Reports(trace, selection.filter()).warnings(kMemory),
                     std::back_inserter(warnings));
   writer.finish(warnings);
   file.close();

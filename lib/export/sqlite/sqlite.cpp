@@ -51,7 +51,7 @@ void write_trace_facts(const analysis::Selection& selection, Database& database)
   Database::Table(database, "WARPSCOPE_TRACE", "writer TEXT, originNs INTEGER, complete INTEGER")
       .insert({"Warpscope " WARPSCOPE_VERSION, trace.origin_ns(), trace.complete()});
   Database::Table warnings(database, "WARPSCOPE_WARNINGS", "text TEXT");
-  for (const std::string& warning : report::Reports(trace, selection.filter()).warnings()) {
+  for (const std::string& warning : report::Reports(trace, selection.filter()).warnings(kMemory)) {
     warnings.insert({warning});
   }
 }

@@ -134,6 +134,7 @@ int main(int argc, char** argv) {
          for (int block = 0; block < 4; ++block) CHECK(cudaMalloc(&memory, 32 << 20));
          CHECK(cudaDeviceReset());
          CHECK(cudaMalloc(&memory, 96 << 20));
+         CHECK(cudaDeviceReset());
        }},
       {"reset-then-kill",
        [] {
