@@ -65,7 +65,9 @@ class Installations(FakeCase):
     def test_copies_that_another_tool_took_are_reported(self):
         trace = self.injected("copy sync sleep:400 other-takes-buffers repeat:30 { copy } sync")
         self.assertIn("no record for the last 30 copies", self.warnings(trace))
-        self.assertIn("last 30 copies", self.warpscope("stats", "--report", "transfers", trace).stdout)
+        self.assertIn(
+            "last 30 copies", self.warpscope("stats", "--report", "transfers", trace).stdout
+        )
 
     def test_after_a_fatal_error_no_sampler_or_profiler_calls_cupti(self):
         for options in ([], ["--gpu-metrics"], ["--source"], ["--metrics", "lts__t_bytes.sum"]):

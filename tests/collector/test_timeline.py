@@ -214,7 +214,9 @@ class Records(FakeCase):
                 self.assertIn("freed while nothing", (self.folder / "t.json").read_text())
 
     def test_memory_that_outlasts_the_duration_is_not_called_a_leak(self):
-        trace = self.trace_of("malloc:4096:900 launch sleep:900 free:4096:900", "--duration", "300ms")
+        trace = self.trace_of(
+            "malloc:4096:900 launch sleep:900 free:4096:900", "--duration", "300ms"
+        )
         (row,) = self.report(trace, "memory")
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (900, None))
 
@@ -223,7 +225,9 @@ class Records(FakeCase):
         (row,) = self.report(trace, "ranges")
         self.assertEqual((row["calls"], row["timed"], row["kernels"]), (3, 2, 1))
         self.assertGreater(row["min_ns"], 19e6)
-        self.assertEqual([row["disturbed"] for row in self.report(trace, "range-trace")], [False] * 3)
+        self.assertEqual(
+            [row["disturbed"] for row in self.report(trace, "range-trace")], [False] * 3
+        )
 
     def test_the_gpu_is_not_said_to_wait_beside_a_kernel_that_never_ended(self):
         loop = "stream:1 repeat:30 { launch:a sleep:5 }"
@@ -231,7 +235,9 @@ class Records(FakeCase):
         for script, hides in ((f"{stuck} {loop}", True), (f"{loop} {stuck} sleep:200", False)):
             with self.subTest(script):
                 trace = self.trace_of(script, "--drain-timeout", "50ms")
-                self.assertIn("no times (long)", self.warpscope("stats", "-r", "gaps", trace).stdout)
+                self.assertIn(
+                    "no times (long)", self.warpscope("stats", "-r", "gaps", trace).stdout
+                )
                 shown = " ".join(self.warpscope("advise", trace).stdout.split())
                 self.assertEqual("no times (long) is not known" in shown, hides)
                 self.assertEqual("Fixing it would save" in shown, not hides)
