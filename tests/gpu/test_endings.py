@@ -35,6 +35,11 @@ class Endings(GpuCase):
         (row,) = [row for row in rows if row["kind"] == "device"]
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (128 << 20, 96 << 20))
 
+    def test_a_destroyed_context_frees_its_own_memory_alone(self):
+        rows = self.report(self.record(ENDINGS, "destroy-with-memory"), "memory")
+        (row,) = [row for row in rows if row["kind"] == "device"]
+        self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (144 << 20, 48 << 20))
+
     def test_a_reset_is_on_disk_while_the_program_waits(self):
         trace = self.record(ENDINGS, "reset-then-kill", status=128 + signal.SIGKILL)
         self.assertEqual(self.by_name(trace, "kernels")["tick"]["calls"], 10)

@@ -62,6 +62,18 @@ void capture_beside_flushes() {
   CHECK(cudaStreamEndCapture(stream, &graph));
 }
 
+void destroy_context_with_memory() {
+  void* memory = nullptr;
+  CHECK(cudaMalloc(&memory, 16 << 20));
+  CUcontext second = nullptr;
+  const auto create =
+      driver_function<CUresult (*)(CUcontext*, unsigned, CUdevice)>("cuCtxCreate", 3020);
+  expect(create(&second, 0, 0) == CUDA_SUCCESS, "a second context");
+  CHECK(cudaMalloc(&memory, 128 << 20));
+  DRIVER(cuCtxDestroy, second);
+  CHECK(cudaMalloc(&memory, 32 << 20));
+}
+
 void long_graph(int launches) {
   const cudaStream_t stream = new_stream();
   const cudaGraphExec_t graph = capture(stream, [&] { ticks(1000, stream); });
@@ -136,6 +148,7 @@ int main(int argc, char** argv) {
          CHECK(cudaMalloc(&memory, 96 << 20));
          CHECK(cudaDeviceReset());
        }},
+      {"destroy-with-memory", destroy_context_with_memory},
       {"reset-then-kill",
        [] {
          ticks(10);
