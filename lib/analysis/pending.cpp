@@ -61,7 +61,7 @@ class PendingFinder : public RecordVisitor {
 
   void on_kernel(const Process&, const KernelRecord& kernel) override {
     if (!had_not_finished(kernel)) return note_end(kernel);
-    const bool reported = symbols().shape(kernel.shape).grid_x != 0 || kernel.graph != 0;
+    const bool reported = was_reported(kernel, symbols());
     hold({kernel, Kind::kKernel, symbols().kernel_name(kernel.shape), reported});
   }
 
@@ -131,8 +131,7 @@ class PendingFinder : public RecordVisitor {
     called_since_sample_[call.thread] = call.end_ns();
     if (!completes_a_wait(symbols(), classes_, call)) return;
     waited_ns_[call.thread] = call.start_ns;
-    // A launch without a record does not tell its GPU.
-    if (process_.devices.size() <= 1 && waits_for_whole_gpu(symbols().name(call.name))) {
+    if (waits_for_all_work(process_, symbols().name(call.name))) {
       whole_gpu_waited_ns_ = call.start_ns;
     }
   }

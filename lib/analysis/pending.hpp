@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/selection.hpp"
+#include "records/api_calls.hpp"
 
 namespace warpscope::analysis {
 
@@ -41,6 +42,17 @@ struct Pending {
 
 inline bool never_ended(const GpuWork& work) {
   return (work.flags & GpuWork::kUnfinished) != 0 && (work.flags & GpuWork::kUntimed) != 0;
+}
+
+/// Whether CUPTI gave a record of it. A snapshot also lists launches that have none yet.
+inline bool was_reported(const KernelRecord& kernel, const Symbols& symbols) {
+  return symbols.shape(kernel.shape).grid_x != 0 || kernel.graph != 0;
+}
+
+/// Whether the end of this wait shows that all of a process's earlier work has ended. With several
+/// GPUs it does not, since a call does not tell its GPU.
+inline bool waits_for_all_work(const Process& process, std::string_view call) {
+  return process.devices.size() <= 1 && waits_for_whole_gpu(call);
 }
 
 /// Whether a wait is too long for a healthy program. One that is killed loses up to a second of its

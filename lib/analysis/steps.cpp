@@ -327,12 +327,8 @@ double share_before(const std::deque<Launch>& launches, std::int64_t time_ns) {
 
 bool is_mostly_unrecorded(const Selection& selection, const Process& process,
                           std::int64_t until_ns) {
-  double unrecorded_ns = 0;
-  for (const Span& span : selection.unrecorded().of(process)) {
-    if (span.start_ns < until_ns)
-      unrecorded_ns += std::min(span.end_ns(), until_ns) - span.start_ns;
-  }
-  return 2 * unrecorded_ns > static_cast<double>(until_ns) - process.header.start_ns;
+  const std::int64_t from_ns = std::min(process.header.start_ns, until_ns);
+  return selection.unrecorded().within(process, from_ns, until_ns) > (until_ns - from_ns) / 2;
 }
 
 Loop search_for_steps(const Selection& selection, const Process& process) {

@@ -171,4 +171,15 @@ std::vector<Span> UnrecordedTime::of(const std::vector<std::size_t>& processes) 
   return united(std::move(all));
 }
 
+std::int64_t UnrecordedTime::within(const Process& process, std::int64_t from_ns,
+                                    std::int64_t to_ns) const {
+  const std::vector<Span>& spans = of(process);
+  std::int64_t ns = 0;
+  for (auto span = std::ranges::upper_bound(spans, from_ns, {}, &Span::end_ns);
+       span != spans.end() && span->start_ns < to_ns; ++span) {
+    ns += std::min(span->end_ns(), to_ns) - std::max(span->start_ns, from_ns);
+  }
+  return ns;
+}
+
 }  // namespace warpscope::analysis

@@ -27,6 +27,8 @@ class UnrecordedTime {
   const std::vector<Span>& of(const Process& process) const { return spans_[process.index]; }
   /// When any of these processes, by index, was not recording. United.
   std::vector<Span> of(const std::vector<std::size_t>& processes) const;
+  /// How much of it lies between two times, of which the first is no later than the second.
+  std::int64_t within(const Process& process, std::int64_t from_ns, std::int64_t to_ns) const;
   /// Where the time begins that a snapshot holds whole.
   std::int64_t forgotten_until_ns(const Process& process) const {
     return forgotten_until_ns_[process.index];

@@ -17,25 +17,24 @@ class UnseenWorkFinder : public RecordVisitor {
  public:
   UnseenWorkFinder(const Selection& selection, const Process& process)
       : symbols_(selection.symbols()),
-        pauses_(selection.unrecorded().of(process)),
+        process_(process),
+        unrecorded_(selection.unrecorded()),
         from_ns_(std::max(selection.filter().from_ns.value_or(INT64_MIN), process.header.start_ns)),
         to_ns_(std::min(selection.filter().to_ns.value_or(INT64_MAX), process.end_ns)) {}
 
   void on_kernel(const Process&, const KernelRecord& kernel) override {
     if (has_times(kernel)) return add_timed(kernel);
     // Without a record, a launch is merely too recent for a snapshot.
-    const bool reported = symbols_.shape(kernel.shape).grid_x != 0 || kernel.graph != 0;
-    if (reported) add_untimed(kernel, symbols_.kernel_name(kernel.shape));
+    if (was_reported(kernel, symbols_)) add_untimed(kernel, symbols_.kernel_name(kernel.shape));
   }
 
   void on_copy(const Process&, const CopyRecord& copy) override {
     has_times(copy) ? add_timed(copy) : add_untimed(copy, name_of(copy.kind));
   }
 
-  void on_call(const Process& process, const CallRecord& call) override {
-    if (open_.empty() || process.devices.size() > 1) return;
-    if (!completes_a_wait(symbols_, classes_, call)) return;
-    if (!waits_for_whole_gpu(symbols_.name(call.name))) return;
+  void on_call(const Process&, const CallRecord& call) override {
+    if (open_.empty() || !completes_a_wait(symbols_, classes_, call)) return;
+    if (!waits_for_all_work(process_, symbols_.name(call.name))) return;
     for (auto& [stream, work] : open_) work.over_by_ns = std::min(work.over_by_ns, call.end_ns());
   }
 
@@ -70,13 +69,7 @@ class UnseenWorkFinder : public RecordVisitor {
   std::int64_t recorded_ns(std::int64_t from_ns, std::int64_t to_ns) const {
     from_ns = std::max(from_ns, from_ns_);
     to_ns = std::min(to_ns, to_ns_);
-    if (to_ns <= from_ns) return 0;
-    std::int64_t ns = to_ns - from_ns;
-    for (auto pause = std::ranges::upper_bound(pauses_, from_ns, {}, &Span::end_ns);
-         pause != pauses_.end() && pause->start_ns < to_ns; ++pause) {
-      ns -= std::min(pause->end_ns(), to_ns) - std::max(pause->start_ns, from_ns);
-    }
-    return ns;
+    return to_ns <= from_ns ? 0 : to_ns - from_ns - unrecorded_.within(process_, from_ns, to_ns);
   }
 
   /// Counts and returns the time since a GPU's last work that is in doubt.
@@ -108,7 +101,8 @@ class UnseenWorkFinder : public RecordVisitor {
   }
 
   const Symbols& symbols_;
-  const std::vector<Span>& pauses_;
+  const Process& process_;
+  const UnrecordedTime& unrecorded_;
   const std::int64_t from_ns_;
   const std::int64_t to_ns_;
   ApiClasses classes_;

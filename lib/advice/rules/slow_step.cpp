@@ -58,16 +58,6 @@ void add_step(Parts& parts, const Facts& facts, const Span& step, int sign) {
   }
 }
 
-/// As when the ring has forgotten the step's start.
-std::int64_t unrecorded_within(const Span& step, const Facts& facts) {
-  std::int64_t ns = 0;
-  for (const Span& span : facts.selection->unrecorded().of(*facts.process)) {
-    ns += std::max<std::int64_t>(
-        std::min(span.end_ns(), step.end_ns()) - std::max(span.start_ns, step.start_ns), 0);
-  }
-  return ns;
-}
-
 std::string describe(const Part& part, const Facts& facts) {
   const FrameId line = facts.selection->user_lines().of(part.stack);
   const std::string place = line == 0 ? ""
@@ -105,7 +95,9 @@ Faults slow_step(const Facts& facts) {
   Parts by_key;
   add_step(by_key, facts, slow, 1);
   add_step(by_key, facts, usual, -1);
-  const auto unrecorded_ns = static_cast<double>(unrecorded_within(slow, facts));
+  // As when the ring has forgotten the step's start.
+  const auto unrecorded_ns = static_cast<double>(
+      facts.selection->unrecorded().within(*facts.process, slow.start_ns, slow.end_ns()));
   std::vector<Part> parts;
   for (auto& [key, part] : by_key) {
     if (part.extra_untimed > 0) part.extra_ns += unrecorded_ns;
