@@ -56,6 +56,7 @@ class Tracer {
   void stop_putting_off();
   void subscribe_late();
   void apply();
+  void choose_delivery();
   void release_held_buffers();
   void tick();
   void flush(bool forced);
