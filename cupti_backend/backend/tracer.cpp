@@ -17,7 +17,6 @@ constexpr auto kFlushLockPatience = 1s;
 /// A stream's queue holds about a thousand launches, so of more than this, most have finished.
 constexpr std::uint64_t kMostHeldBack = 2048;
 constexpr auto kAttachPatience = 1s;
-constexpr auto kUnwatchedCallPatience = 2ms;
 constexpr auto kSnapshotFlushPatience = 1s;
 constexpr auto kSnapshotFlushPeriod = 10ms;
 
@@ -85,15 +84,11 @@ void Tracer::apply() {
   }
   stop_putting_off();
   if (!tracing) return;
-  const bool calls_were_unwatched = !subscription_->watches_calls() && driver_ready_;
   subscription_->start_tracing(selection_);
   choose_delivery();
   callbacks.tracing = true;
   if (selection_.peer_copies) subscription_->trace_peer_copies();
   if (selection_.unified_memory && driver_ready_) subscription_->trace_unified_memory();
-  // A launch that began unwatched takes its id late, and so would pass for one of the recording's.
-  // Switching tracing on holds such launches up, so they end about now.
-  if (calls_were_unwatched && recording_) std::this_thread::sleep_for(kUnwatchedCallPatience);
 }
 
 void Tracer::choose_delivery() {

@@ -44,8 +44,6 @@ class Subscription {
   /// Where the GPU writes times, in contexts that have yet to be traced.
   void place_timestamps(bool on_device);
   bool tracing() const { return tracing_; }
-  /// Whether tracing has ever been on, since its callbacks stay.
-  bool watches_calls() const { return watched_level_.has_value(); }
   /// Throws CuptiError, with nothing left on.
   void start_tracing(const TraceSelection& selection);
   /// Apart, because it slows each node of every graph by a tenth. A failure is only noted.

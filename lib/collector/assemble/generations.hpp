@@ -37,24 +37,36 @@ class Generations {
     }
   }
 
+  /// Hears of the first submission that a thread is ever seen to make. The call before it may have
+  /// begun with callbacks off, and such a call takes its id late, after those of newer calls.
+  void first_seen(std::uint64_t id, std::uint32_t thread, std::int64_t now_ns) {
+    if (!latest_.calls_under_way || thread == latest_.thread) return;
+    if (now_ns - began_ns_ < kLatestIdNs) late_boundary_ = std::max(late_boundary_, id);
+  }
+
   /// Work that was never announced carries no generation. This says whether it comes of a call that
   /// was already under way when tracing came on, and not of one that we cannot follow.
   bool began_earlier(std::uint64_t id, std::int64_t start_ns) const {
     if (id == 0) return false;
     if (!settled_ && start_ns - began_ns_ < kLongestCallNs) return true;
-    return id < boundary_ && boundary_ - id < kMostIdsSince;
+    const std::uint64_t boundary = std::max(boundary_, late_boundary_);
+    return id < boundary && boundary - id < kMostIdsSince;
   }
 
  private:
   /// Older ids are those of launches that have been forgotten.
   static constexpr std::uint64_t kMostIdsSince = 1U << 16;
   static constexpr std::int64_t kLongestCallNs = 100'000'000;
+  /// Short, because work that we cannot follow is left out too until then.
+  static constexpr std::int64_t kLatestIdNs = 10'000'000;
 
   std::uint32_t first_ = kNoGeneration;
   GenerationStart latest_;
   std::int64_t began_ns_ = 0;
   /// Once it is settled, this is the lowest id known to have been given out within the generation.
   std::uint64_t boundary_ = 0;
+  /// Ids that were taken late lie below this.
+  std::uint64_t late_boundary_ = 0;
   bool settled_ = true;
 };
 

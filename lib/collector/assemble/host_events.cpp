@@ -142,6 +142,7 @@ void HostEvents::submit(Thread& thread, const Event& event, std::int64_t now_ns)
   timeline_.generations.submitted(correlation, generation,
                                   std::exchange(thread.last_generation, generation),
                                   thread.ranges.thread);
+  if (previous == 0) timeline_.generations.first_seen(correlation, thread.ranges.thread, now_ns);
   timeline_.launches.add({.correlation = correlation,
                           .time_ns = now_ns,
                           .path = path,
