@@ -27,9 +27,13 @@ class ApplicationObserver final : public CounterObserver {
 
   void before(const Launch& launch, HeldCall& held) override {
     if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
-    launched_ = true;
     GpuState& gpu = gpus_.at(launch.device);
     held.exclusive = std::unique_lock(gpu.mutex);
+    if (launch.in_pause()) {
+      pause(gpu);
+      return held.exclusive.unlock();
+    }
+    launched_ = true;
     if (gpu.over) return held.exclusive.unlock();
     const bool is_graph = launch.kind == Launch::Kind::kGraph;
     if (gpu.context != nullptr && gpu.context != launch.context) {
@@ -66,8 +70,7 @@ class ApplicationObserver final : public CounterObserver {
     gpus_.for_each([&](GpuState& gpu) { end_early(gpu, "a stream capture"); });
   }
   void pause() override {
-    if (own_ranges_) return;
-    gpus_.for_each([&](GpuState& gpu) { end_early(gpu, "the first pause in recording"); });
+    if (!own_ranges_) gpus_.for_each([&](GpuState& gpu) { pause(gpu); });
   }
   void before_context_ends(CUcontext context) override {
     gpus_.for_each([&](GpuState& gpu) {
@@ -168,6 +171,10 @@ class ApplicationObserver final : public CounterObserver {
       if (gpu.profiler) gpu.profiler->after_kernel();
       if (selector_.exhausted()) end_pass(gpu);
     };
+  }
+
+  void pause(GpuState& gpu) {
+    if (!own_ranges_) end_early(gpu, "the first pause in recording");
   }
 
   void end_early(GpuState& gpu, const std::string& cause) {

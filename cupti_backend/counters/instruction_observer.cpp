@@ -18,16 +18,17 @@ class InstructionObserver final : public CounterObserver {
       : CounterObserver(hardware, options) {}
 
   void before(const Launch& launch, HeldCall& held) override {
-    if (launch.kind == Launch::Kind::kCopy || launch.during_capture || phase_ == Phase::kDone)
-      return;
-    launched_ = true;
+    if (launch.kind == Launch::Kind::kCopy || phase_ == Phase::kDone) return;
     GpuState& gpu = gpus_.at(launch.device);
     held.exclusive = std::unique_lock(gpu.mutex);
-    if (phase_ == Phase::kDone || hardware_.cuda().captures > 0) return held.exclusive.unlock();
-    if (phase_ == Phase::kEnding) {
+    if (phase_ == Phase::kDone) return held.exclusive.unlock();
+    // This breaks no stream capture: while a batch is open, a capture has only been asked for.
+    if (phase_ == Phase::kEnding || launch.during_capture || hardware_.cuda().captures > 0 ||
+        launch.in_pause()) {
       end_batch(gpu);
       return held.exclusive.unlock();
     }
+    launched_ = true;
     if (launch.kind == Launch::Kind::kGraph) {
       held.wants_nodes = !selector_.exhausted() && guard_.allows_nodes(launch) &&
                          selector_.selects_any(launch.graph->kernels());

@@ -11,7 +11,7 @@ class KernelObserver final : public CounterObserver {
       : CounterObserver(hardware, options), replay_(hardware, request_, selector_, output_) {}
 
   void before(const Launch& launch, HeldCall& held) override {
-    launched_ = true;
+    if (!launch.began_in_pause) launched_ = true;
     replay_.before(launch, held);
   }
   void before_memory_call(std::string_view name, const void* parameters, HeldCall& held) override {
@@ -26,7 +26,7 @@ class KernelObserver final : public CounterObserver {
   void before_context_ends(CUcontext context) override { replay_.let_go(context); }
 
   void finish() override {
-    replay_.let_go(nullptr);
+    replay_.finish();
     replay_.abandon();
     output_.progress.end();
     if (launched_ && selector_.selected() == 0) note_nothing_measured(selector_.explain_none());

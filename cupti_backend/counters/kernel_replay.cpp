@@ -16,17 +16,26 @@ constexpr std::size_t kReplayedRanges = 4;
 
 }  // namespace
 
+bool KernelReplay::may_measure(const Launch& launch) const {
+  return !stopped_ && !launch.during_capture && hardware_.cuda().captures == 0 &&
+         !launch.in_pause();
+}
+
+void KernelReplay::let_pass(const Launch& launch, HeldCall& held) {
+  if (abandoned_) return;
+  // This breaks no stream capture: while a batch is open, a capture has only been asked for.
+  if (launch.kind != Launch::Kind::kCopy) return pass_between_batches(held);
+  // A replay would undo it, and a kernel's own range would count it.
+  if (may_replay_ || !hardware_.has_automatic_ranges()) held.shared = std::shared_lock(mutex_);
+}
+
 void KernelReplay::before(const Launch& launch, HeldCall& held) {
-  if (abandoned_ || launch.during_capture) return;
+  if (!may_measure(launch)) return let_pass(launch, held);
   if (may_replay_ && !selector_.exhausted()) {
     const std::lock_guard lock(contexts_mutex_);
     contexts_.insert(launch.context);
   }
-  if (launch.kind == Launch::Kind::kCopy) {
-    // A replay would undo it, and a kernel's own range would count it.
-    if (may_replay_ || !hardware_.has_automatic_ranges()) held.shared = std::shared_lock(mutex_);
-    return;
-  }
+  if (launch.kind == Launch::Kind::kCopy) return let_pass(launch, held);
   // CUPTI's guide offers kernel replay of graph nodes, but 13.0 then runs some nodes twice and
   // others not at all, with no error. So the nodes run as plain launches, or the profiler stops.
   if (launch.kind == Launch::Kind::kGraph) {
@@ -93,7 +102,7 @@ bool KernelReplay::try_to_measure(const Launch& launch, HeldCall& held) {
     const std::uint64_t now = measurements_;
     if (now % 2 == 0 && now == std::exchange(seen, now)) break;
   }
-  if (lock && (abandoned_ || cuda.captures > 0)) return false;
+  if (lock && !may_measure(launch)) return false;
   // In an open batch, each launch has left the GPU idle.
   Batch* batch = lock ? &batches_[launch.device] : nullptr;
   const bool continues = lock && batch->disturbance && batch->context == launch.context;
@@ -256,14 +265,21 @@ void KernelReplay::let_go(CUcontext context) {
   std::erase_if(contexts_, [&](CUcontext known) { return context == nullptr || known == context; });
 }
 
+void KernelReplay::finish() {
+  stopped_ = true;
+  let_go(nullptr);
+}
+
 void KernelReplay::abandon() {
   const CriticalSection critical;
-  abandoned_ = true;
+  stopped_ = true;
   const auto lock = lock_unless_stuck();
-  if (!lock) return;
-  batches_.clear();
-  open_batches_ = 0;
-  own_replay_.let_go(nullptr);
+  if (lock) {
+    batches_.clear();
+    open_batches_ = 0;
+    own_replay_.let_go(nullptr);
+  }
+  abandoned_ = true;
 }
 
 }  // namespace warpscope::cupti

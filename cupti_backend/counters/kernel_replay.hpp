@@ -28,12 +28,16 @@ class KernelReplay {
   ProgramMemory memory;
 
   void before(const Launch& launch, HeldCall& held);
+  /// Keeps work that is not to be measured out of any replay or batch.
+  void let_pass(const Launch& launch, HeldCall& held);
   void before_memory_call(std::string_view name, const void* parameters, HeldCall& held);
   void before_stream_blocks(HeldCall& held);
   /// Delivers what has been measured so far, and leaves the GPU running at full speed.
   void end_batches();
   /// Also hands back what it holds for `context` or, with null, for all.
   void let_go(CUcontext context);
+  /// Also measures nothing more.
+  void finish();
   /// Delivers nothing more.
   void abandon();
 
@@ -53,6 +57,7 @@ class KernelReplay {
     bool ends_in_failure = false;
   };
 
+  bool may_measure(const Launch& launch) const;
   bool try_to_measure(const Launch& launch, HeldCall& held);
   bool all_become_idle(const Launch& launch);
   /// Takes the lock for a call that must not run under any profiler.
@@ -83,6 +88,8 @@ class KernelReplay {
   std::atomic<bool> may_replay_{true};
   /// Counts up as a measured launch begins, and again as it ends.
   std::atomic<std::uint64_t> measurements_{0};
+  std::atomic<bool> stopped_{false};
+  /// From now on calls pass without the lock.
   std::atomic<bool> abandoned_{false};
 
   Mutex contexts_mutex_;

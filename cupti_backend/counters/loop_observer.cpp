@@ -30,6 +30,7 @@ constexpr unsigned kLaunchesToSeemLasting = 512, kRepeatsToSeemLasting = 16;
 /// A graph that is part of no loop by then is measured alone, for as long as it keeps coming.
 constexpr unsigned kLaunchesOutsideLoops = 6;
 constexpr std::chrono::seconds kPatienceForGraph{2};
+constexpr const char* kPause = "a pause of the recording";
 
 std::size_t top_kernels() {
   const char* count = std::getenv(replay_state::kTopVariable);
@@ -50,6 +51,10 @@ class LoopObserver final : public CounterObserver {
     if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
     if (launch.node != 0) return passes_.before(launch, held);
     const std::lock_guard lock(mutex_);
+    if (launch.in_pause()) {
+      break_off(kPause);
+      return passes_.before(launch, held);
+    }
     const Identity identity = identify(launch);
     const LoopFinder::Launch& next = identity.hashes;
     const std::uint64_t unseen = held.ignored->take_count();
@@ -83,7 +88,7 @@ class LoopObserver final : public CounterObserver {
 
   void before_stream_blocks(HeldCall&) override { passes_.before_stream_blocks(); }
   void before_capture() override { interrupt("a stream capture"); }
-  void pause() override { interrupt("a pause of the recording"); }
+  void pause() override { interrupt(kPause); }
   void before_context_ends(CUcontext) override { interrupt(nullptr); }
 
   void finish() override {

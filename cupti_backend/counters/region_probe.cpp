@@ -101,8 +101,11 @@ void RegionProbe::begin_run() {
 }
 
 void RegionProbe::before(const Launch& launch, HeldCall& held) {
-  if (!in_run_ || launch.during_capture) return;
   const Phase phase = phase_;
+  if (!in_run_ || launch.during_capture) {
+    if (phase == Phase::kReplay) replay_.let_pass(launch, held);
+    return;
+  }
   if (phase == Phase::kReplay) replay_.before(launch, held);
   if (phase == Phase::kTime || phase == Phase::kKernelPasses) passes_.before(launch, held);
   if (launch.node != 0) return;
@@ -164,7 +167,7 @@ void RegionProbe::end_run() {
   } else if (phase == Phase::kRegionPasses) {
     end_region_pass();
   } else if (phase == Phase::kReplay) {
-    replay_.let_go(nullptr);
+    replay_.finish();
     for (const MeasuredLaunch& launch : measured_) {
       take_counters(add_kernel(launch.kernel), launch);
     }

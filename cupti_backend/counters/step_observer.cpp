@@ -17,7 +17,7 @@ class StepObserver final : public CounterObserver {
         passes_(hardware, request_, selector_, output_, RepeatPasses::Shapes::kMayDrift) {}
 
   void before(const Launch& launch, HeldCall& held) override {
-    launched_ = true;
+    if (!launch.began_in_pause) launched_ = true;
     if (!done_) passes_.before(launch, held);
   }
   void before_stream_blocks(HeldCall&) override { passes_.before_stream_blocks(); }

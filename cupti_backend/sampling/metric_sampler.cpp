@@ -17,7 +17,9 @@ class MetricSampler final : public LaunchObserver {
 
   void before(const Launch& launch, HeldCall&) override {
     const std::uint64_t bit = std::uint64_t{1} << launch.device % kMaxDevices;
-    if ((started_.load(std::memory_order_acquire) & bit) != 0 || launch.during_capture) return;
+    if ((started_.load(std::memory_order_acquire) & bit) != 0 || launch.during_capture ||
+        launch.in_pause())
+      return;
     const Disturbance setting_up(cuda_.events);
     run([&] {
       PmSession& session =

@@ -60,9 +60,9 @@ class SourceSampler final : public LaunchObserver {
   }
 
   void before(const Launch& launch, HeldCall&) override {
-    if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
+    if (launch.kind == Launch::Kind::kCopy || launch.during_capture || launch.in_pause()) return;
     const std::lock_guard lock(mutex_);
-    if (finished_ || cuda_.captures > 0) return;
+    if (finished_ || cuda_.captures > 0 || launch.in_pause()) return;
     Sampled& sampled = find_or_add(launch.context, launch.device);
     if (sampled.context != launch.context) {
       return cuda_.diagnostics.note(

@@ -54,7 +54,7 @@ class alignas(64) Callbacks {
   std::atomic<bool> whole_graphs{false};
   /// Whether calls and kernels are announced by name as they begin, for snapshots.
   std::atomic<bool> announces{false};
-  /// Whether the recording's observer hears of launches.
+  /// Whether the recording's observer may measure launches.
   std::atomic<bool> recording_active{false};
   /// From now on only the thread that runs the exit handlers is followed.
   std::atomic<bool> exiting{false};

@@ -73,7 +73,7 @@ void Callbacks::hold_call(const Call& call) {
     if (slot.ignored.ignores(*key)) return;
   }
   const std::shared_ptr<LaunchObserver> observer = slot.get();
-  if (!observer || (work && &slot == &recording_observer && !recording_active)) return;
+  if (!observer) return;
   try {
     auto held = std::make_unique<HeldCall>();
     held->callback = id;
@@ -82,9 +82,11 @@ void Callbacks::hold_call(const Call& call) {
     if (work) {
       Launch launch = describe_launch(api.role, data);
       launch.during_capture = cuda_.captures > 0;
+      if (&slot == &recording_observer) launch.recording = &recording_active;
+      launch.began_in_pause = launch.in_pause();
       cuda_.cupti.check(cuda_.cupti.GetDeviceId(launch.context, &launch.device),
                         "tell which GPU a launch is for");
-      if (launch.kind == Launch::Kind::kGraph) {
+      if (launch.kind == Launch::Kind::kGraph && !launch.began_in_pause) {
         hold_graph_launch(call, launch, *held, slot);
       } else {
         observer->before(launch, *held);

@@ -4,6 +4,7 @@
 #include <cuda.h>
 #include <warpscope/records.hpp>
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -54,13 +55,19 @@ struct Launch {
   /// Some stream of the process is being captured: the launch may not run now, and synchronising
   /// would break that capture.
   bool during_capture = false;
+  bool began_in_pause = false;
+  /// Whether the recording is on. Null for `measure`, which knows no pauses.
+  const std::atomic<bool>* recording = nullptr;
   KernelCall call;               ///< of a kernel
-  GraphLaunch* graph = nullptr;  ///< of a graph
+  GraphLaunch* graph = nullptr;  ///< of a graph, unless it began in a pause
   /// Of a graph's node that runs as a plain launch, and otherwise 0.
   std::uint32_t graph_id = 0;
   std::uint64_t node = 0;
 
   LaunchId id() const { return {correlation, node}; }
+  /// Such a launch is not to be measured, but must stay clear of those that still are. Ask again
+  /// after waiting for a lock, since a pause may have begun meanwhile.
+  bool in_pause() const { return began_in_pause || (recording != nullptr && !*recording); }
 
   void set_kernel(const char* mangled, const KernelCall& made) {
     kind = Kind::kKernel;
@@ -115,6 +122,7 @@ class LaunchObserver {
  public:
   virtual ~LaunchObserver() = default;
 
+  /// It is told while recording is paused, too.
   virtual void before(const Launch& launch, HeldCall& held) = 0;
   /// A driver call may change the program's memory. It is told while recording is paused, too.
   /// `parameters` are the call's, and last until the call ends.
@@ -130,7 +138,7 @@ class LaunchObserver {
   virtual void before_capture() {}
   /// An executable graph is about to be made or updated. It is told while recording is paused, too.
   virtual void before_graph_is_built(CUcontext /*context*/) {}
-  /// Recording pauses; the next before() resumes.
+  /// Recording pauses. The next launch that is not in a pause resumes.
   virtual void pause() {}
   virtual void before_unloading_code() {}
   /// Null stands for any context.

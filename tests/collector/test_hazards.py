@@ -52,6 +52,36 @@ class Results(HazardCase):
         self.assertEqual(said.splitlines()[-2:], ["intact", "1"])
 
 
+class Interruptions(HazardCase):
+    """Other threads' launches wait their turn while measuring is told to pause."""
+
+    PAUSES = "repeat:20 { profiler-start sleep:5 profiler-stop sleep:2 }"
+    WAITS = "await:pinned set:pinned sync say-flag"
+
+    def test_nothing_is_measured_once_a_capture_has_ended(self):
+        self.env["FAKE_WAIT_MS"] = "2000"
+        script = f"beside:3 {{ do {{ launch }} {self.PAUSES} }} {self.WAITS}"
+        for metrics in (FIRST, TWO_PASSES):
+            with self.subTest(metrics):
+                said, values = self.measure(script, metrics, capture="api")
+                self.assertEqual((said, list(values)), (["saw flag"], [1]))
+                self.assertNotIn("CUPTI measured", self.warnings(self.trace))
+
+    def test_a_stream_capture_lets_no_launch_into_another_ones_measurement(self):
+        captures = "repeat:20 { sleep:5 capture { launch:node } }"
+        _, values = self.measure(f"beside:3 {{ do {{ launch }} {captures} }}", FIRST)
+        self.assertEqual(set(values[1]), {8})
+        self.assertNotIn("CUPTI measured", self.warnings(self.trace))
+
+    def test_a_kernel_that_waits_in_a_pause_within_a_step_is_not_held_up(self):
+        self.env["FAKE_WAIT_MS"] = "2000"
+        pause = "profiler-stop clear:pinned await:pinned set:pinned sync profiler-start"
+        script = f"profiler-start repeat:4 {{ push:s launch {pause} pop }} say-flag"
+        said, _ = self.measure(script, capture="api", step="s")
+        self.assertEqual(said, ["saw flag"])
+        self.assertIn("launched in a pause", self.warnings(self.trace))
+
+
 class Waiting(HazardCase):
     WAITS = "launch:k:2 await:pinned launch:k:3 set:pinned sync launch:k:4"
 

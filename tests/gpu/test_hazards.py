@@ -48,6 +48,17 @@ class Results(HazardCase):
                 self.assertEqual(list(self.values(trace, THROUGHPUT)), ["bump<1>"])
                 self.assertIn("bump_hidden has only the counters of one pass", self.warnings(trace))
 
+    def test_other_threads_keep_their_results_where_measuring_pauses_or_ends(self):
+        for options in (
+            f"--metrics {MANY_PASSES} --capture api",
+            f"--metrics {REQUESTS} --capture api",
+            f"--metrics {MANY_PASSES} --duration 2s",
+        ):
+            with self.subTest(options):
+                trace = self.record(*options.split(), HAZARDS, "interrupted")
+                self.assertEqual(set(self.values(trace, REQUESTS)["bump<1>"]), {WARPS_PER_BLOCK})
+                self.assertNotIn("CUPTI measured", self.warnings(trace))
+
     def test_a_pinning_data_loader_gets_right_batches_and_counters(self):
         trace = self.record(
             "--set", "basic", "--launch-count", 12, *script(self, "loader.py", "torch")

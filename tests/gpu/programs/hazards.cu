@@ -1,11 +1,13 @@
 // Programs that counters could corrupt or deadlock. Each checks its own results, and fails if they
 // are not those of a bare run. bump<N> makes one load request for each warp.
 #include <cooperative_groups.h>
+#include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <thread>
+#include <vector>
 
 #include "scenarios.cuh"
 
@@ -198,12 +200,43 @@ void waiting_on_device() {
   std::printf("%d\n", first_of(words + 1));
 }
 
+/// Three threads launch while recording pauses and streams are captured. Then a kernel waits.
+void interrupted() {
+  load_all();
+  std::atomic<bool> going{true};
+  std::vector<std::thread> threads(3);
+  for (std::thread& thread : threads) {
+    thread = std::thread([&going, data = zeroed(), stream = new_stream()] {
+      int launches = 0;
+      for (; going; ++launches, usleep(1000)) bump<1><<<1, kBlock, 0, stream>>>(data);
+      expect(first_of(data) == launches, "each kernel had its effect once");
+    });
+  }
+  const cudaStream_t stream = new_stream();
+  for (int i = 0; i < 3; ++i) {
+    cudaProfilerStart();
+    usleep(300'000);
+    capture(stream, [&] { ticks(1, stream); });
+    usleep(300'000);
+    cudaProfilerStop();
+    usleep(300'000);
+  }
+  going = false;
+  for (std::thread& thread : threads) thread.join();
+  volatile int* words = pinned_words();
+  await_flag<<<1, 1, 0, stream>>>(words, 2000 * kMillisecond);
+  words[0] = 1;
+  CHECK(cudaDeviceSynchronize());
+  expect(words[1] == 1, "the kernel saw its flag");
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   const auto word = [&](int index) { return index < argc ? argv[index] : "1"; };
   return run_scenario({{"loader", loader},
                        {"outside-effects", outside_effects},
+                       {"interrupted", interrupted},
                        {"crowded", [&] { crowded(std::atoi(word(2))); }},
                        {"waiting", [&] { waiting(word(2), std::atoi(word(3))); }},
                        {"waiting-on-device", waiting_on_device}},
