@@ -229,8 +229,10 @@ void ActivityDecoder::decode(const CUpti_Activity& activity, DecodeSettings sett
     case CUPTI_ACTIVITY_KIND_MEMORY2: {
       const auto& event = as<CUpti_ActivityMemory4>(activity);
       const MemoryRecord record = memory_of(event);
-      if (!settings.preview) context_memory.add(record, event.contextId, output);
-      return output.memory(record);
+      if (settings.preview) return output.memory(record);
+      for (const MemoryRecord& due : context_memory.add(record, event.contextId))
+        output.memory(due);
+      return;
     }
     case CUPTI_ACTIVITY_KIND_MEMORY_POOL:
       return decode_pool(as<CUpti_ActivityMemoryPool2>(activity), output);

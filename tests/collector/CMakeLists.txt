@@ -1,5 +1,6 @@
 if(WARPSCOPE_COLLECTOR)
   warpscope_unit_tests(assemble warpscope_assemble)
+  target_sources(assemble_test PRIVATE ${PROJECT_SOURCE_DIR}/cupti_backend/trace/context_memory.cpp)
   target_include_directories(assemble_test PRIVATE ${PROJECT_SOURCE_DIR})
   add_executable(fork_during_exit fork_during_exit.cpp)
   warpscope_configure(fork_during_exit)

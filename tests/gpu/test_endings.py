@@ -39,6 +39,7 @@ class Endings(GpuCase):
         rows = self.report(self.record(ENDINGS, "destroy-with-memory"), "memory")
         (row,) = [row for row in rows if row["kind"] == "device"]
         self.assertEqual((row["peak_bytes"], row["unfreed_bytes"]), (144 << 20, 48 << 20))
+        self.assertEqual((row["allocations"], row["allocated_bytes"]), (5, 248 << 20))
 
     def test_a_reset_is_on_disk_while_the_program_waits(self):
         trace = self.record(ENDINGS, "reset-then-kill", status=128 + signal.SIGKILL)

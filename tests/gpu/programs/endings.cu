@@ -69,6 +69,11 @@ void destroy_context_with_memory() {
   const auto create =
       driver_function<CUresult (*)(CUcontext*, unsigned, CUdevice)>("cuCtxCreate", 3020);
   expect(create(&second, 0, 0) == CUDA_SUCCESS, "a second context");
+  CHECK(cudaMalloc(&memory, 64 << 20));
+  CHECK(cudaFree(memory));
+  CHECK(cudaMallocAsync(&memory, 8 << 20, nullptr));
+  CHECK(cudaFreeAsync(memory, nullptr));
+  CHECK(cudaDeviceSynchronize());
   CHECK(cudaMalloc(&memory, 128 << 20));
   DRIVER(cuCtxDestroy, second);
   CHECK(cudaMalloc(&memory, 32 << 20));
