@@ -37,6 +37,14 @@ class Sessions(ApiCase):
             graphs = calls.get("cudaGraphLaunch", 0) + calls.get("cuGraphLaunch", 0)
             self.assertEqual((calls["k"], calls.get("node", 0)), (launches, graphs), f"session {n}")
 
+    def test_other_threads_ranges_are_left_out_until_their_work_is_recorded(self):
+        # CUPTI starts only once the long kernel has ended.
+        work = "do { push:w launch:k:1:100 sleep:1 pop }"
+        self.said(f"launch:long:1:300e6 beside {{ {work} session:s {{ sleep:100 }} }}")
+        (row,) = self.report("s", "ranges")
+        self.assertGreater(row["kernels"], 0)
+        self.assertAlmostEqual(row["calls"], row["kernels"], delta=2)
+
     def test_a_pause_leaves_work_out_and_keeps_what_was_running(self):
         self.said(
             "session:s { launch:a:1:300e6 pause launch:out sleep:700 launch:out resume launch:b }"

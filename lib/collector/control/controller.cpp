@@ -101,6 +101,12 @@ void stop_sources(const std::vector<Source*>& sources, Deadline deadline, bool p
   }
 }
 
+void log_decision(const Recording& recording) {
+  if (recording.awaits_gpu || !recording.decision) return;
+  recording.decisions->append(IfFull::kKeep, EventType::kDecision,
+                              static_cast<std::uint32_t>(*recording.decision));
+}
+
 }  // namespace
 
 Recording* Controller::running() const {
@@ -179,13 +185,14 @@ void Controller::listen() {
   }
 }
 
-void Controller::begin(RecordingOptions options, Deadline origin,
+void Controller::begin(RecordingOptions options, Deadline origin, AwaitsGpu awaits_gpu,
                        std::unique_ptr<format::ChunkSink> client) {
   if (options.output.empty()) options.output = kDefaultOutput;
   if (!client) configure_log(options.log_level, options.log_file);
   const auto recording = std::make_shared<Recording>(std::move(options), origin, std::move(client));
   // The program runs on while CUPTI starts for a client, and must not seem idle meanwhile.
   recording->schedule.paused = recording->attached;
+  recording->awaits_gpu = awaits_gpu == AwaitsGpu::kYes;
   const RecordingOptions& given = recording->options;
   const RunLink run;
   recording->schedule.max_captures = run.captures();
@@ -272,20 +279,16 @@ void Controller::apply_schedule(Recording& recording) {
   }
   const std::optional<Decision> before = std::exchange(recording.decision, decision);
   if (before == decision) return;
-  const auto log_decision = [&] {
-    recording.decisions->append(IfFull::kKeep, EventType::kDecision,
-                                static_cast<std::uint32_t>(decision));
-  };
   if (decision != Decision::kRecord) {
     hub_.set_generation(kNoGeneration);
-    log_decision();
+    log_decision(recording);
     // Once it is over, the timer is about to stop the sources.
     if (before != Decision::kRecord || decision == Decision::kOver) return;
     for (Source* source : recording.sources) set_active(recording, *source, false);
     return;
   }
   for (Source* source : recording.sources) set_active(recording, *source, true);
-  log_decision();
+  log_decision(recording);
   if (recording.has_gpu) begin_generation(recording, true);
   if (!recording.schedule.first_recorded) recording.schedule.first_recorded = now();
 }
@@ -322,9 +325,12 @@ Controller::Session Controller::start_session(const Settings& settings, IfExists
       open_output(expand_file_name(options.output.empty() ? kDefaultOutput : options.output),
                   if_exists);
     }
-    begin(std::move(options), now());
+    begin(std::move(options), now(), AwaitsGpu::kYes);
   }
   attach_gpu(false);
+  if (const std::lock_guard switching(switching_); std::exchange(recording_->awaits_gpu, false)) {
+    log_decision(*recording_);
+  }
   if (recording_->has_gpu) uses_cuda_ = true;
   Session session{recording_, recording_->from_environment, recording_->gpu_error};
   if (session.joined) set_api_capture(true);
@@ -352,7 +358,7 @@ Controller::Session Controller::attach(const Settings& settings,
   }
   options.settings["standby"] = "on";  // The header then tells that the program ran for longer.
   if (uses_cuda_) process_.gpu_source().check(options);
-  begin(std::move(options), now(), std::move(sink));
+  begin(std::move(options), now(), AwaitsGpu::kNo, std::move(sink));
   // CUPTI stays out of a process that has no GPU, which may yet fork workers that have.
   if (uses_cuda_) attach_gpu(false);
   const std::lock_guard switching(switching_);

@@ -118,8 +118,10 @@ class Controller final : public Control, private HubListener {
   bool set_api_capture(bool open);
   bool abandon_if_interrupted();
 
+  enum class AwaitsGpu : bool { kNo, kYes };
+
   // These need `lifecycle_`.
-  void begin(RecordingOptions options, Deadline origin,
+  void begin(RecordingOptions options, Deadline origin, AwaitsGpu awaits_gpu = AwaitsGpu::kNo,
              std::unique_ptr<format::ChunkSink> client = nullptr);
   void stand_by(const RecordingOptions& options);
   void add_first_exit_handler();

@@ -57,6 +57,9 @@ struct Recording {
   std::uint32_t epoch = 0;
   Schedule schedule;
   std::optional<Decision> decision;
+  /// Other threads run on while CUPTI starts for a session. The writer hears of no decision until
+  /// then, or it would keep ranges whose GPU work is missing.
+  bool awaits_gpu = false;
   std::int64_t open_steps = 0;
 };
 
