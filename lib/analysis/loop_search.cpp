@@ -15,7 +15,7 @@ namespace {
 
 using Events = std::span<const LoopEvent>;
 
-constexpr std::size_t kFewestSteps = 4, kFewestIrregularSteps = 16;
+constexpr std::size_t kFewestIrregularSteps = 16;
 /// Of the events of two pieces, those that must be of the same kinds.
 constexpr double kLeastLikeness = 0.8;
 /// The same for a piece and the typical one, which may be far apart.

@@ -7,6 +7,8 @@
 
 namespace warpscope::analysis {
 
+inline constexpr std::size_t kFewestSteps = 4;
+
 /// A kernel, a copy or a whole graph, in the order of their calls.
 struct LoopEvent {
   /// Counts from 0, and is the same for the same kernel whatever its shape, so shapes may drift.

@@ -188,7 +188,7 @@ class LaunchReader : public RecordVisitor {
 };
 
 std::vector<LoopEvent> events_of(const std::deque<Launch>& launches, const Symbols& symbols) {
-  std::unordered_map<std::uint32_t, std::size_t> replays;
+  std::unordered_map<std::uint32_t, std::uint32_t> replays, launched;
   for (const Launch& launch : launches) {
     if (launch.kind == Launch::Kind::kGraph) ++replays[launch.id];
   }
@@ -197,11 +197,12 @@ std::vector<LoopEvent> events_of(const std::deque<Launch>& launches, const Symbo
   events.reserve(launches.size());
   std::int64_t done_ns = INT64_MIN, stopped_ns = 0;
   for (const Launch& launch : launches) {
-    // A program may build its graph anew for each step.
-    const std::uint32_t id = launch.kind == Launch::Kind::kKernel ? symbols.shape(launch.id).name
-                             : launch.kind == Launch::Kind::kGraph && replays[launch.id] == 1
-                                 ? 0
-                                 : launch.id;
+    std::uint32_t id = launch.id;
+    if (launch.kind == Launch::Kind::kKernel) id = symbols.shape(launch.id).name;
+    // A program may build its graph anew for each step, and launch it too seldom for a loop.
+    if (launch.kind == Launch::Kind::kGraph && replays[launch.id] < kFewestSteps) {
+      id = UINT32_MAX - launched[launch.id]++;
+    }
     done_ns = std::max(done_ns, launch.end_ns());
     stopped_ns += launch.cold_ns + launch.left_out_ns;
     events.push_back({kinds.position_of({launch.kind, id}), launch.involves_host,

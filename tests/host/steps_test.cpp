@@ -139,6 +139,16 @@ TEST_CASE("a step of graphs is timed on the GPU, which the host is far ahead of"
   CHECK(found.mean_ns() == (10 + pieces * 1600) * kUs);
 }
 
+TEST_CASE("a graph that is built for each step may be launched several times in it") {
+  Machine machine;
+  for (int step = 1; step <= 20; ++step) {
+    for (int again = 0; again < 2; ++again) machine.replay(step, 16, 100 * kUs);
+  }
+  const Found found(machine);
+  CHECK(found.steps.size() == 20);
+  CHECK(found.each_has(2 * 16));
+}
+
 TEST_CASE("a gap between a graph's nodes is not put down to the line that captured them") {
   Machine machine;
   const StackId capture = machine.trace.stack({"train.py:3 main"});
