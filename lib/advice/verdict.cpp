@@ -49,7 +49,7 @@ Verdict judge(const KernelFacts& kernel) {
     verdict.text = "It runs at " + reach + ". " + remedy(*roof, kernel);
   } else if (roof->certain) {
     verdict.text =
-        "No unit is busy: the busiest reaches " + reach + ". " +
+        "No unit is busy: it runs at " + reach + ". " +
         (kernel.mean_ns.value_or(kShortestTunableKernelNs) < kShortestTunableKernelNs
              ? "It is too short to fill the GPU; fusing it with its neighbours would help."
          : is_from_a_library(kernel)

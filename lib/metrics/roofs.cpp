@@ -68,7 +68,8 @@ std::optional<Roof> nearest_roof(const LaunchMetrics& launch, std::optional<doub
   const double measured_ns = launch.value("gpu__time_duration.sum").value_or(0);
   const bool padded = launch.may_be_padded() && measured_ns < kOutlastsPaddingNs;
   const bool lengthened = !padded && usual_ns && *usual_ns < measured_ns;
-  std::optional<Roof> roof = busiest_unit(launch, lengthened ? 100 * kOwnL2Ns / measured_ns : 0);
+  const bool has_own_work = usual_ns ? lengthened : !padded && measured_ns > 0;
+  std::optional<Roof> roof = busiest_unit(launch, has_own_work ? 100 * kOwnL2Ns / measured_ns : 0);
   if (!roof) return roof;
   if (lengthened) {
     const double kernel_ns = std::max({*usual_ns, measured_ns - kMostAddedNs, 1.0});

@@ -119,6 +119,14 @@ TEST_CASE("the microseconds that counters add to a short kernel do not lower its
   CHECK(found.roof_pct.value() == Approx(55.0 * 14 / 11));
 }
 
+TEST_CASE("the work that counters give L2 is taken out of a kernel that has no other time") {
+  TraceBuilder trace;
+  trace.kernel("inc", 0, 0, kGoodShape).flags = GpuWork::kUntimed | GpuWork::kDisturbed;
+  measure(trace, {{kCompute, 0.1}, {kMemory, 13}, {kL2, 14.6}, {"gpu__time_duration.sum", 3300}});
+  const advice::Verdict found = Advised(trace).verdicts.at(0);
+  CHECK(found.roof_pct.value() < 1);
+}
+
 TEST_CASE("the work that counters give L2 does not make a tiny kernel memory-bound") {
   const bool has_l2 = GENERATE(true, false);
   TraceBuilder trace;
