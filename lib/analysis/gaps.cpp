@@ -231,9 +231,10 @@ class GapFinder : public RecordVisitor {
                                            group, *this);
     }
     std::vector<GpuGaps> all;
-    for (std::size_t number = 0; number < gpus_.size(); ++number) {
+    for (std::uint32_t number = 0; number < gpus_.size(); ++number) {
       all.push_back(gpus_[number].finish());
       all.back().gpu = numbers_.gpus()[number];
+      all.back().processes = numbers_.users(number).size();
     }
     std::stable_sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.gpu < b.gpu; });
     return all;

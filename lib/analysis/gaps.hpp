@@ -37,6 +37,7 @@ struct IdlePart : IdleReason {
 /// `busy_ns` and the parts' `idle_ns` add up to `whole_ns`.
 struct GpuGaps {
   Gpu gpu;
+  std::size_t processes = 0;  ///< that used it
   /// From the first recorded moment of the processes that used the GPU to their last.
   std::int64_t whole_ns = 0;
   std::int64_t busy_ns = 0;

@@ -179,6 +179,11 @@ std::optional<std::int64_t> LaunchedWork::gpu_ns() const {
   return total;
 }
 
+bool Summaries::is_disturbed_between_work() const {
+  return std::ranges::any_of(
+      gpus, [&](const GpuBusy& gpu) { return last_disturbance_ns > gpu.busy.first_ns; });
+}
+
 std::uint64_t Summaries::untimed_kernels() const {
   std::uint64_t count = 0;
   for (const KernelSummary& kernel : kernels) count += kernel.calls - kernel.ns.count();

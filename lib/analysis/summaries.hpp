@@ -67,6 +67,7 @@ struct Summaries {
   /// The start of the last call that Warpscope held up to collect counters or samples.
   std::optional<std::int64_t> last_disturbance_ns;
 
+  bool is_disturbed_between_work() const;
   /// Launches that are counted but have no time.
   std::uint64_t untimed_kernels() const;
 };

@@ -70,6 +70,8 @@ constexpr Concern kFlags[] = {
     {"section", kMeasurements},   {"instructions", kInstructions},
 };
 
+constexpr Concern kOnByDefault[] = {{"memory", kMemory}, {"nvtx", kRanges}, {"api", kCalls}};
+
 std::uint32_t kinds_of_note(std::string_view code) {
   for (const auto& [start, kinds] : kNotes) {
     if (code.starts_with(start)) return kinds;
@@ -135,7 +137,7 @@ std::vector<std::string> caveats_about(const analysis::Selection& selection, std
     return false;
   });
   caveats.insert(caveats.end(), remarks.begin(), remarks.end());
-  if (has_pauses && (kinds & selection.trace().kinds() & kMemory) != 0) {
+  if (has_pauses && (kinds & kMemory) != 0) {
     caveats.emplace_back(
         "memory that was allocated or freed while nothing was recorded is missing, so what is in "
         "use may be more or less. A peak or an unfreed total that such a free could change is not "
@@ -155,6 +157,19 @@ std::string flag_that_asked_for(const Trace& trace, std::uint32_t kinds) {
     const std::string option(name);
     const auto has = [&](const Process& process) { return analysis::asked_for(process, option); };
     if (std::ranges::any_of(trace.processes(), has)) return "--" + option;
+  }
+  return "";
+}
+
+std::string flag_that_turned_off(const Trace& trace, std::uint32_t kinds) {
+  for (const auto& [name, records] : kOnByDefault) {
+    if ((records & kinds) == 0) continue;
+    for (const Process& process : trace.processes()) {
+      const auto given = process.header.options.find(std::string(name));
+      if (given != process.header.options.end() && says_off(given->second)) {
+        return "--" + given->first + " " + given->second;
+      }
+    }
   }
   return "";
 }

@@ -22,5 +22,7 @@ std::vector<std::string> caveats_about(const analysis::Selection& selection, std
 
 /// A flag with which some process asked for one of these RecordKinds, such as "--source", or "".
 std::string flag_that_asked_for(const Trace& trace, std::uint32_t kinds);
+/// The flag that left out such records, with its value, or empty.
+std::string flag_that_turned_off(const Trace& trace, std::uint32_t kinds);
 
 }  // namespace warpscope::report

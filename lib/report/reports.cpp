@@ -36,7 +36,7 @@ constexpr ReportSpec kSpecs[] = {
      kWork | kCallStacks},
     {"modules", "GPU time of each PyTorch module (run --torch)", modules_report,
      kWork | kCallStacks},
-    {"busy", "how much of the time each GPU worked", busy_report, kWork, kWork},
+    {"busy", "how much of the time each GPU worked", busy_report, kWork, kWork | kCalls},
     {"gaps", "GPU idle time, by what the host was doing", gaps_report,
      kWork | kCalls | kThreadSamples},
     {"range-kernels", "the kernels that each range launched, and how often", range_kernels_report,
@@ -131,6 +131,8 @@ Table Reports::get(std::string_view name) {
     table.caveats.push_back("--file and --function match nothing: " + why_no_stacks(trace()));
   } else if (!selection_.filter().empty() && would_have_rows) {
     table.if_empty = "none: nothing passes the filter";
+  } else if (const std::string off = flag_that_turned_off(trace(), lacking); !off.empty()) {
+    table.if_empty = "none: it was recorded with " + off;
   } else if (lacking != 0 && trace().dropped() != 0) {
     table.if_empty += "; but records were dropped, as the warnings say";
   }

@@ -272,8 +272,7 @@ std::vector<std::string> gpu_sentences(Reports& reports) {
                                       format_duration(static_cast<double>(gpu.unrecorded_ns)));
     }
   }
-  if (std::ranges::any_of(
-          all.gpus, [&](const auto& gpu) { return all.last_disturbance_ns > gpu.busy.first_ns; })) {
+  if (all.is_disturbed_between_work()) {
     sentences.emplace_back(
         "Measuring held the program up for part of that; `--report gaps` sets it apart.");
   }

@@ -288,7 +288,9 @@ TEST_CASE("the summary sets apart CUDA's start-up and the time that measuring to
   const bool between_work = GENERATE(false, true);
   b.call("cudaLaunchKernel", between_work ? 3100 : 2100, 500).flags = CallRecord::kDisturbed;
   b.kernel("a", 4000, 10);
-  const std::string text = summary_of(b.save());
+  const std::string file = b.save();
+  const std::string text = summary_of(file);
+  CHECK(Rows(Trace(file), "busy").caveats().size() == (between_work ? 1 : 0));
   CHECK_THAT(text, HasText("cudaMalloc includes 2.00 us of CUDA's start-up"));
   CHECK((text.find("Measuring held the program up") != std::string::npos) == between_work);
 }

@@ -141,6 +141,24 @@ TEST_CASE("a report shows what it lacks in every format, and says when that leav
   CHECK(summary.find("the GPU dropped them") == summary.rfind("the GPU dropped them"));
 }
 
+TEST_CASE("an empty report names the option that left its records out") {
+  const auto [report, option, value] = GENERATE(table<std::string, std::string, std::string>(
+      {{"memory", "memory", "off"}, {"ranges", "nvtx", "off"}, {"api", "api", "none"}}));
+  TraceBuilder b;
+  b.chunk.metadata.header = {.pid = 100, .options = {{option, value}}};
+  b.kernel("a", 0, 10);
+  CHECK_THAT(written(Trace(b.save()), report, Format::kTable),
+             HasText("recorded with --" + option + " " + value));
+}
+
+TEST_CASE("a capture with no allocation does not say that the program made none") {
+  TraceBuilder b;
+  b.chunk.metadata.header = {.pid = 100, .options = {{"capture", "api"}}};
+  b.kernel("a", 0, 10);
+  CHECK_THAT(written(Trace(b.save()), "memory", Format::kJson),
+             HasText("while nothing was recorded"));
+}
+
 TEST_CASE("a note reaches the report that it affects, and not the others") {
   const auto [code, affected] =
       GENERATE(table<std::string, std::string>({{"untraced-calls", "api"},

@@ -30,6 +30,12 @@ void explain_unrecorded_time(Table& table, const Trace& trace) {
   }
 }
 
+bool may_mix_processes(const analysis::GpuGaps& gpu) {
+  return gpu.processes > 1 && std::ranges::any_of(gpu.parts, [](const analysis::IdlePart& part) {
+           return part.range && part.stack != 0;
+         });
+}
+
 }  // namespace
 
 Table busy_report(Reports& reports) {
@@ -42,7 +48,12 @@ Table busy_report(Reports& reports) {
                          later({"unrecorded_ns", "Not recorded", Type::kDuration, Show::kData}),
                          {"start_ns", "First work", Type::kTime, Show::kIfRoom}},
       .notes = {"The span runs from the start of a GPU's first work to the end of its last."}};
-  const analysis::Summaries& totals = reports.summaries(kKernels | kCopies);
+  const analysis::Summaries& totals = reports.summaries(kKernels | kCopies | kCalls);
+  if (totals.is_disturbed_between_work()) {
+    table.caveats.emplace_back(
+        "measuring held the program up for part of the span, which lowers the share. `--report "
+        "gaps` sets that time apart");
+  }
   if (totals.untimed_kernels() != 0) {
     table.notes.emplace_back(
         "Kernels with no valid time, as after kernel replay, add to neither the busy time nor the "
@@ -91,6 +102,11 @@ Table gaps_report(Reports& reports) {
   if ((reports.trace().kinds() & kCalls) == 0) {
     table.notes.emplace_back(
         "No calls were recorded, so their time counts as the host's own code.");
+  }
+  if (std::ranges::any_of(*gpus, may_mix_processes)) {
+    table.caveats.emplace_back(
+        "where processes share a GPU, a row may have the range of one and the line of another. "
+        "--process or --rank shows one alone");
   }
   table.size = 0;
   for (const analysis::GpuGaps& gpu : *gpus) *table.size += gpu.parts.size() + 1;

@@ -52,7 +52,7 @@ Table ranks_table(const analysis::Job& job, std::int64_t origin_ns) {
                   {"wait_ns", "Waiting", Type::kDuration, Show::kIfRoom},
                   {"start_ns", "Start", Type::kTime, Show::kData},
                   {"duration_ns", "Lifetime", Type::kDuration, Show::kIfRoom}}};
-  if (working > 1 && slowest != nullptr) {
+  if (working > 1 && slowest != nullptr && mean_ns > 0) {
     table.notes.push_back("The most kernel time outside collectives is in " + slowest->description +
                           ": " + format_value(imbalance(*slowest), Type::kPercent) +
                           " above the mean.");
