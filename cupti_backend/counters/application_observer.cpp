@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::uint64_t kDefaultLaunches = 1024;
 constexpr std::uint64_t kMaxLaunches = 100'000;
+constexpr const char* kFirstPause = "the first pause in recording";
 
 /// A pass is one start and one stop, from the first selected launch on each device.
 class ApplicationObserver final : public CounterObserver {
@@ -30,7 +31,7 @@ class ApplicationObserver final : public CounterObserver {
     GpuState& gpu = gpus_.at(launch.device);
     held.exclusive = std::unique_lock(gpu.mutex);
     if (launch.in_pause()) {
-      pause(gpu);
+      if (!own_ranges_) end_early(gpu, kFirstPause);
       return held.exclusive.unlock();
     }
     launched_ = true;
@@ -70,7 +71,8 @@ class ApplicationObserver final : public CounterObserver {
     gpus_.for_each([&](GpuState& gpu) { end_early(gpu, "a stream capture"); });
   }
   void pause() override {
-    if (!own_ranges_) gpus_.for_each([&](GpuState& gpu) { pause(gpu); });
+    if (own_ranges_) return;
+    gpus_.for_each([&](GpuState& gpu) { end_early(gpu, kFirstPause); });
   }
   void before_context_ends(CUcontext context) override {
     gpus_.for_each([&](GpuState& gpu) {
@@ -171,10 +173,6 @@ class ApplicationObserver final : public CounterObserver {
       if (gpu.profiler) gpu.profiler->after_kernel();
       if (selector_.exhausted()) end_pass(gpu);
     };
-  }
-
-  void pause(GpuState& gpu) {
-    if (!own_ranges_) end_early(gpu, "the first pause in recording");
   }
 
   void end_early(GpuState& gpu, const std::string& cause) {

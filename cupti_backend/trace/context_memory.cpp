@@ -45,7 +45,13 @@ std::vector<MemoryRecord> ContextMemory::take_ended_before(std::int64_t time_ns)
   return frees;
 }
 
+bool ContextMemory::has_ended(std::uint32_t context, const MemoryRecord& record) const {
+  const auto ended = ended_ns_.find(context);
+  return ended != ended_ns_.end() && ended->second <= record.start_ns;
+}
+
 bool ContextMemory::is_new_allocation(const MemoryRecord& record, std::uint32_t context) {
+  if (has_ended(context, record)) ended_ns_.erase(context);  // Its id is in use again.
   const auto known = allocations_.find(record.address);
   if (known != allocations_.end()) {
     Allocation& allocation = known->second;
@@ -57,8 +63,7 @@ bool ContextMemory::is_new_allocation(const MemoryRecord& record, std::uint32_t 
 }
 
 bool ContextMemory::is_new_free(const MemoryRecord& record, std::uint32_t context) {
-  const auto ended = ended_ns_.find(context);
-  if (ended != ended_ns_.end() && ended->second <= record.start_ns) return false;
+  if (has_ended(context, record)) return false;
   const auto known = allocations_.find(record.address);
   if (known == allocations_.end() || known->second.contexts.erase(context) == 0) return true;
   const bool is_first = !std::exchange(known->second.freed, true);

@@ -37,6 +37,7 @@ class ContextMemory {
   };
 
   std::vector<MemoryRecord> take_ended_before(std::int64_t time_ns);
+  bool has_ended(std::uint32_t context, const MemoryRecord& record) const;
   bool is_new_allocation(const MemoryRecord& record, std::uint32_t context);
   bool is_new_free(const MemoryRecord& record, std::uint32_t context);
 

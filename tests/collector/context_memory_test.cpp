@@ -67,6 +67,14 @@ TEST_CASE("a context that ends frees its own memory alone, and the last one free
   CHECK(played.written == "+16+128-128+32-16-32+4");
 }
 
+TEST_CASE("a new context may have the id of one that ended") {
+  Played played;
+  played.end(1);
+  played.allocate(16, {1});
+  played.free(16, {1});
+  CHECK(played.written == "+16-16");
+}
+
 TEST_CASE("an address that passes to another GPU keeps all its records, in whatever order") {
   Played played;
   played.allocate(16, {1}, 0);
