@@ -68,7 +68,7 @@ std::optional<Roof> nearest_roof(const LaunchMetrics& launch, std::optional<doub
   const double measured_ns = launch.value("gpu__time_duration.sum").value_or(0);
   const bool padded = launch.may_be_padded() && measured_ns < kOutlastsPaddingNs;
   const bool lengthened = !padded && usual_ns && *usual_ns < measured_ns;
-  const bool has_own_work = usual_ns ? lengthened : !padded && measured_ns > 0;
+  const bool has_own_work = !padded && measured_ns > 0 && usual_ns.value_or(0) <= measured_ns;
   std::optional<Roof> roof = busiest_unit(launch, has_own_work ? 100 * kOwnL2Ns / measured_ns : 0);
   if (!roof) return roof;
   if (lengthened) {
