@@ -25,6 +25,7 @@ using namespace std::chrono_literals;
 constexpr auto kFinishPatience = 120s;
 constexpr auto kFinishPatienceIfBusy = 2s;
 constexpr auto kDescriberPatience = 2s;
+constexpr auto kSettlingTime = 10ms;
 /// The sampled GPU is idle then, but another may not be.
 constexpr auto kSavePatience = 200ms;
 /// A release of the primary context is seldom the last, and must not become a synchronisation.
@@ -76,6 +77,10 @@ class CuptiSource final : public GpuSource, private Lifecycle {
     } catch (const Failure& failure) {
       cuda_.diagnostics.note(
           {"counters-unavailable", std::string(failure.what()) + ". Tracing goes on"});
+    }
+    // Time for calls that are under way to end, and for a stream capture to show itself.
+    if (callbacks().recording_observer.occupied() && !context.cuda_is_starting) {
+      std::this_thread::sleep_for(kSettlingTime);
     }
   }
 

@@ -83,6 +83,8 @@ void Tracer::apply() {
     subscription_->place_timestamps(selection_.device_timestamps);
   }
   stop_putting_off();
+  // A launch that began unseen could run into the first measurement.
+  if (recording_ && measures_) subscription_->watch_level(selection_.api);
   if (!tracing) return;
   subscription_->start_tracing(selection_);
   choose_delivery();
@@ -92,7 +94,7 @@ void Tracer::apply() {
 }
 
 void Tracer::choose_delivery() {
-  subscription_->deliver_on_timer(delivers_on_timer_ && recording_ && !probing_);
+  subscription_->deliver_on_timer(periodic_ && !measures_ && recording_ && !probing_);
 }
 
 void Tracer::attach_recording(const SourceContext& context) {
@@ -104,8 +106,8 @@ void Tracer::attach_recording(const SourceContext& context) {
   if (probing_) throw Failure("a measurement is under way");
   recording_ = true;
   traces_throughout_ = options.source;
-  delivers_on_timer_ =
-      !(options.wants_counters() || options.instructions || options.source || options.gpu_metrics);
+  measures_ =
+      options.wants_counters() || options.instructions || options.source || options.gpu_metrics;
   cuda_is_starting_ = context.cuda_is_starting;
   selection_ = {.api = options.api,
                 .whole_graphs = options.whole_graphs,
@@ -229,7 +231,6 @@ void Tracer::detach_recording(Deadline deadline) {
 void Tracer::stop_periodic_flushes() {
   periodic_ = false;
   const std::lock_guard lock(mutex_);
-  delivers_on_timer_ = false;
   const OwnCalls own_calls;
   if (subscription_) choose_delivery();
 }

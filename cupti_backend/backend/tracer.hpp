@@ -77,8 +77,8 @@ class Tracer {
   /// Also in pauses. CUPTI refuses to trace kernels again while its PC sampler is set up, and
   /// cannot sample a kernel that has run in between.
   bool traces_throughout_ = false;
-  /// Counters and samples have stretches that a delivery must stay out of: see FlushLock.
-  bool delivers_on_timer_ = false;
+  /// Counters or samples. They have stretches that a delivery must stay out of: see FlushLock.
+  bool measures_ = false;
   bool probing_ = false;
   bool keep_subscribed_ = false;
   bool stands_by_ = false;

@@ -27,12 +27,13 @@ class ApplicationObserver final : public CounterObserver {
                     !hardware.has_automatic_ranges()) {}
 
   void before(const Launch& launch, HeldCall& held) override {
-    if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
+    if (launch.kind == Launch::Kind::kCopy) return;
     GpuState& gpu = gpus_.at(launch.device);
-    held.exclusive = std::unique_lock(gpu.mutex);
-    if (launch.in_pause()) {
-      if (!own_ranges_) end_early(gpu, kFirstPause);
-      return held.exclusive.unlock();
+    if (hardware_.may_measure(launch)) held.exclusive = std::unique_lock(gpu.mutex);
+    if (!held.exclusive || !hardware_.may_measure(launch)) {
+      return held.pass_unmeasured(
+          gpu.mutex, [&] { return !own_ranges_ && !gpu.over && gpu.context != nullptr; },
+          [&] { end_early(gpu, launch.in_pause() ? kFirstPause : kStreamCapture); });
     }
     launched_ = true;
     if (gpu.over) return held.exclusive.unlock();
@@ -68,7 +69,7 @@ class ApplicationObserver final : public CounterObserver {
   }
 
   void before_capture() override {
-    gpus_.for_each([&](GpuState& gpu) { end_early(gpu, "a stream capture"); });
+    gpus_.for_each([&](GpuState& gpu) { end_early(gpu, kStreamCapture); });
   }
   void pause() override {
     if (own_ranges_) return;

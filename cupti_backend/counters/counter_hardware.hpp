@@ -38,6 +38,12 @@ class CounterHardware {
   Cuda& cuda() { return cuda_; }
   AwaitedRecords& awaited() { return buffers_.awaited; }
 
+  /// A launch that may not be measured must still stay clear of those that are. Ask again after
+  /// waiting for a lock, since a pause or a stream capture may have begun meanwhile.
+  bool may_measure(const Launch& launch) const {
+    return !launch.during_capture && cuda_.captures == 0 && !launch.in_pause();
+  }
+
   /// Whether this CUPTI sees kernels through this driver. If not, each needs a range of its own,
   /// and CUPTI must not be asked to replay one, which would end it with a fatal error.
   bool has_automatic_ranges() const;

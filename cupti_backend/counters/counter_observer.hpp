@@ -8,6 +8,9 @@
 
 namespace warpscope::cupti {
 
+/// As a cause in notes.
+inline constexpr const char* kStreamCapture = "a stream capture";
+
 inline metrics::Request metric_request(const RecordingOptions& options) {
   return {options.metrics, options.set, options.sections};
 }

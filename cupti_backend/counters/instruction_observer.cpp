@@ -20,13 +20,13 @@ class InstructionObserver final : public CounterObserver {
   void before(const Launch& launch, HeldCall& held) override {
     if (launch.kind == Launch::Kind::kCopy || phase_ == Phase::kDone) return;
     GpuState& gpu = gpus_.at(launch.device);
-    held.exclusive = std::unique_lock(gpu.mutex);
-    if (phase_ == Phase::kDone) return held.exclusive.unlock();
-    // This breaks no stream capture: while a batch is open, a capture has only been asked for.
-    if (phase_ == Phase::kEnding || launch.during_capture || hardware_.cuda().captures > 0 ||
-        launch.in_pause()) {
-      end_batch(gpu);
-      return held.exclusive.unlock();
+    const auto may_count = [&] {
+      return phase_ == Phase::kCounting && hardware_.may_measure(launch);
+    };
+    if (may_count()) held.exclusive = std::unique_lock(gpu.mutex);
+    if (!held.exclusive || !may_count()) {
+      const auto is_counting = [&] { return gpu.session && phase_ != Phase::kDone; };
+      return held.pass_unmeasured(gpu.mutex, is_counting, [&] { end_batch(gpu); });
     }
     launched_ = true;
     if (launch.kind == Launch::Kind::kGraph) {

@@ -17,13 +17,11 @@ constexpr std::size_t kReplayedRanges = 4;
 }  // namespace
 
 bool KernelReplay::may_measure(const Launch& launch) const {
-  return !stopped_ && !launch.during_capture && hardware_.cuda().captures == 0 &&
-         !launch.in_pause();
+  return !stopped_ && hardware_.may_measure(launch);
 }
 
 void KernelReplay::let_pass(const Launch& launch, HeldCall& held) {
   if (abandoned_) return;
-  // This breaks no stream capture: while a batch is open, a capture has only been asked for.
   if (launch.kind != Launch::Kind::kCopy) return pass_between_batches(held);
   // A replay would undo it, and a kernel's own range would count it.
   if (may_replay_ || !hardware_.has_automatic_ranges()) held.shared = std::shared_lock(mutex_);
@@ -75,11 +73,8 @@ void KernelReplay::before_stream_blocks(HeldCall& held) {
 }
 
 void KernelReplay::pass_between_batches(HeldCall& held) {
-  for (held.shared = std::shared_lock(mutex_); open_batches_ != 0; held.shared.lock()) {
-    held.shared.unlock();
-    const std::unique_lock lock(mutex_);
-    end_all_batches();
-  }
+  held.pass_unmeasured(
+      mutex_, [&] { return open_batches_ != 0; }, [&] { end_all_batches(); });
 }
 
 bool KernelReplay::all_become_idle(const Launch& launch) {

@@ -48,11 +48,11 @@ class LoopObserver final : public CounterObserver {
 
   void before(const Launch& launch, HeldCall& held) override {
     if (done_) return void(held.ignores_alike = true);
-    if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
+    if (launch.kind == Launch::Kind::kCopy) return;
     if (launch.node != 0) return passes_.before(launch, held);
     const std::lock_guard lock(mutex_);
-    if (launch.in_pause()) {
-      break_off(kPause);
+    if (!hardware_.may_measure(launch)) {
+      break_off(launch.in_pause() ? kPause : kStreamCapture);
       return passes_.before(launch, held);
     }
     const Identity identity = identify(launch);
@@ -87,7 +87,7 @@ class LoopObserver final : public CounterObserver {
   }
 
   void before_stream_blocks(HeldCall&) override { passes_.before_stream_blocks(); }
-  void before_capture() override { interrupt("a stream capture"); }
+  void before_capture() override { interrupt(kStreamCapture); }
   void pause() override { interrupt(kPause); }
   void before_context_ends(CUcontext) override { interrupt(nullptr); }
 

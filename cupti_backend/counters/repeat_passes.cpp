@@ -144,22 +144,29 @@ void RepeatPasses::begin_pass(GpuState& gpu) {
   gpu.measuring = true;
 }
 
+/// Automatic ranges would take it in, though it may be a graph or wait for the host.
+void RepeatPasses::let_pass(GpuState& gpu, const Launch& launch, HeldCall& held) {
+  const auto give_up_pass = [&] {
+    gpu.departure = launch.in_pause() ? "kernels were launched in a pause of the recording"
+                                      : "a stream was captured";
+    discard_passes(gpu);
+  };
+  held.pass_unmeasured(
+      gpu.mutex, [&] { return gpu.measuring && !gpu.own_ranges; }, give_up_pass);
+}
+
 void RepeatPasses::before(const Launch& launch, HeldCall& held, bool has_counters) {
-  if (launch.kind == Launch::Kind::kCopy || launch.during_capture) return;
+  if (launch.kind == Launch::Kind::kCopy) return;
   GpuState& gpu = gpus_.at(launch.device);
+  if (!hardware_.may_measure(launch)) return let_pass(gpu, launch, held);
   const auto is_outside = [&] { return !in_repeat_ && !gpu.measuring; };
   // Held until the launch is made, or it could fall into a pass that knows nothing of it.
   held.shared = std::shared_lock(gpu.mutex);
-  if (is_outside()) return launch.in_pause() ? void() : guard_.let_through(launch);
+  if (is_outside()) return guard_.let_through(launch);
   held.shared.unlock();
   held.exclusive = std::unique_lock(gpu.mutex);
   if (is_outside() || gpu.complete) return;
-  if (launch.in_pause()) {
-    // Automatic ranges would take it in, though it may be a graph or wait for the host.
-    if (!gpu.measuring || gpu.own_ranges) return;
-    gpu.departure = "kernels were launched in a pause of the recording";
-    return discard_passes(gpu);
-  }
+  if (!hardware_.may_measure(launch)) return let_pass(gpu, launch, held);
   if (launch.kind != Launch::Kind::kGraph || !guard_.allows_nodes(launch)) {
     return take(gpu, launch, held, has_counters);
   }

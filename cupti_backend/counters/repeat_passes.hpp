@@ -106,6 +106,7 @@ class RepeatPasses {
     std::string departure;
   };
 
+  void let_pass(GpuState& gpu, const Launch& launch, HeldCall& held);
   void take(GpuState& gpu, const Launch& launch, HeldCall& held, bool has_counters);
   void learn(GpuState& gpu, const Launch& launch, HeldCall& held);
   /// Returns whether the others are so many, and these so long, that they had better be left out.

@@ -72,6 +72,7 @@ namespace warpscope::cupti {
   X(create_stream, cuStreamCreate)                 \
   X(destroy_stream, cuStreamDestroy_v2)            \
   X(stream_context, cuStreamGetCtx)                \
+  X(capture_status, cuStreamIsCapturing)           \
   X(record_event, cuEventRecord)                   \
   X(wait_for_event, cuStreamWaitEvent)             \
   X(copy, cuMemcpyAsync)                           \

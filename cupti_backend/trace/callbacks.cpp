@@ -114,8 +114,9 @@ void Callbacks::on_api(bool driver, std::uint32_t id, const CUpti_CallbackData& 
   }
   if (!exiting || thread.runs_exit_handlers) {
     enter(call);
-  } else if (api.submits() && api.role >= ApiRole::kCopy) {
-    note_late_work();
+  } else {
+    if (api.submits() && api.role >= ApiRole::kCopy) note_late_work();
+    if (driver && observers_ != 0 && !cupti_abandoned) hold_call(call);
   }
   // Last, since an observer may itself close the gate.
   if (driver && (gates_launches_ || observers_ != 0)) pass_gate(thread, api);

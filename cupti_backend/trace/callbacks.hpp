@@ -107,6 +107,7 @@ class alignas(64) Callbacks {
   [[gnu::cold]] void after_control(const Call& call, std::uint32_t result);
   [[gnu::cold]] void note_graph_launch(const CUpti_CallbackData& data);
   void note_green_context(CUgreenCtx context);
+  void look_for_capture(CUstream stream);
   [[gnu::cold]] void hold_call(const Call& call);
   void hold_graph_launch(const Call& call, Launch launch, HeldCall& held, ObserverSlot& slot);
   [[gnu::cold]] void release_call(bool succeeded);

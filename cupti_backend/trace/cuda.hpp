@@ -23,6 +23,8 @@ struct Cuda : Sinks {
   /// waiting for the GPU or allocating memory would break the capture.
   std::atomic<int> captures{0};
   std::atomic<bool> has_subscribed{false};
+  /// Whether CUDA has run without our callbacks.
+  std::atomic<bool> subscribed_late{false};
   /// Set once one has been imported, or could have been while we were not subscribed.
   std::atomic<bool> may_have_imported_pools{false};
 

@@ -26,6 +26,14 @@ KernelCall kernel_call(ApiRole role, const void* parameters) {
           cooperative};
 }
 
+/// Of a kernel's or a graph's launch.
+CUstream stream_of(const ApiInfo& api, const CUpti_CallbackData& data) {
+  CUstream given = api.role == ApiRole::kLaunchGraph
+                       ? static_cast<const cuGraphLaunch_params*>(data.functionParams)->hStream
+                       : kernel_call(api.role, data.functionParams).config.hStream;
+  return given == nullptr && api.per_thread_stream ? CU_STREAM_PER_THREAD : given;
+}
+
 /// From a driver call.
 Launch describe_launch(ApiRole role, const CUpti_CallbackData& data) {
   Launch launch;
@@ -59,6 +67,16 @@ void observe_node(const Launch& node, const std::function<bool()>& launch, Obser
 
 }  // namespace
 
+/// CUDA cannot list the captures that began before we subscribed, so each shows only by a launch.
+void Callbacks::look_for_capture(CUstream stream) {
+  if (!cuda_.subscribed_late || cuda_.captures != 0 || stream == nullptr) return;
+  const OwnCalls own_calls;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuda_.driver.capture_status(stream, &status);
+  int none = 0;
+  if (status != CU_STREAM_CAPTURE_STATUS_NONE) cuda_.captures.compare_exchange_strong(none, 1);
+}
+
 void Callbacks::hold_call(const Call& call) {
   const auto& [thread, api, data, id, driver] = call;
   const bool work = api.role == ApiRole::kCopy || api.launches();
@@ -81,9 +99,10 @@ void Callbacks::hold_call(const Call& call) {
     held->ignored = &slot.ignored;
     if (work) {
       Launch launch = describe_launch(api.role, data);
+      if (api.launches()) look_for_capture(stream_of(api, data));
       launch.during_capture = cuda_.captures > 0;
       if (&slot == &recording_observer) launch.recording = &recording_active;
-      launch.began_in_pause = launch.in_pause();
+      launch.began_in_pause = launch.in_pause() || (exiting && !thread.runs_exit_handlers);
       cuda_.cupti.check(cuda_.cupti.GetDeviceId(launch.context, &launch.device),
                         "tell which GPU a launch is for");
       if (launch.kind == Launch::Kind::kGraph && !launch.began_in_pause) {
@@ -106,10 +125,8 @@ void Callbacks::hold_call(const Call& call) {
 void Callbacks::hold_graph_launch(const Call& call, Launch launch, HeldCall& held,
                                   ObserverSlot& slot) {
   const auto& given = *static_cast<const cuGraphLaunch_params*>(call.data.functionParams);
-  CUstream stream =
-      given.hStream == nullptr && call.api.per_thread_stream ? CU_STREAM_PER_THREAD : given.hStream;
   CUgraphExec handle = given.hGraph;
-  GraphLaunch graph(cuda_, graphs, launch, handle, stream);
+  GraphLaunch graph(cuda_, graphs, launch, handle, stream_of(call.api, call.data));
   launch.graph = &graph;
   if (whole_graphs) graph.refuse("the recording traces whole graphs");
   held.graph_order = std::shared_lock(graph_order_);

@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "cupti_backend/trace/launch_gate.hpp"
+#include "cupti_backend/trace/launch_mutex.hpp"
 #include "guest/mutex.hpp"
 
 namespace warpscope::cupti {
@@ -55,6 +56,7 @@ struct Launch {
   /// Some stream of the process is being captured: the launch may not run now, and synchronising
   /// would break that capture.
   bool during_capture = false;
+  /// Or on another thread than the one that is exiting.
   bool began_in_pause = false;
   /// Whether the recording is on. Null for `measure`, which knows no pauses.
   const std::atomic<bool>* recording = nullptr;
@@ -65,8 +67,6 @@ struct Launch {
   std::uint64_t node = 0;
 
   LaunchId id() const { return {correlation, node}; }
-  /// Such a launch is not to be measured, but must stay clear of those that still are. Ask again
-  /// after waiting for a lock, since a pause may have begun meanwhile.
   bool in_pause() const { return began_in_pause || (recording != nullptr && !*recording); }
 
   void set_kernel(const char* mangled, const KernelCall& made) {
@@ -85,16 +85,6 @@ struct Launch {
 
 class IgnoredLaunches;
 class LaunchObserver;
-using LaunchMutex = std::shared_timed_mutex;
-
-/// How long a launch may hold a LaunchMutex before those who only tidy up go on without it.
-inline constexpr std::chrono::seconds kLaunchLockPatience{30};
-
-template <class Lock>
-bool lock_within(Lock& lock, std::chrono::nanoseconds patience) {
-  // On the system clock, whose timed locks ThreadSanitizer knows.
-  return lock.try_lock_until(std::chrono::system_clock::now() + patience);
-}
 
 /// What an observer holds during one driver call, from its entry to its exit.
 struct HeldCall {
@@ -115,6 +105,18 @@ struct HeldCall {
   IgnoredLaunches* ignored = nullptr;
   /// Set for a kernel, to add its like to `ignored`.
   bool ignores_alike = false;
+
+  /// For a call that no profiler may see: shares `mutex` at a moment when none runs. `stop` is
+  /// called with the mutex held alone. That breaks no stream capture, since a profiler can be
+  /// running only while a capture has yet to begin.
+  void pass_unmeasured(LaunchMutex& mutex, auto is_measuring, auto stop) {
+    exclusive = {};
+    for (shared = std::shared_lock(mutex); is_measuring(); shared.lock()) {
+      shared.unlock();
+      const std::unique_lock lock(mutex);
+      if (is_measuring()) stop();
+    }
+  }
 };
 
 /// Methods are called on any of the program's threads. If one throws, give_up() follows.

@@ -40,7 +40,8 @@ Subscription::Subscription(Cuda& cuda, const ApiTables& apis, ActivityBuffers& b
   const Cupti& cupti = cuda.cupti;
   // Code that was unloaded in the meantime has gone unseen.
   if (cuda.has_subscribed) buffers.decoder.names.code_unloaded();
-  if (!starting_cuda) cuda.may_have_imported_pools = true;
+  if (!starting_cuda) cuda.may_have_imported_pools = cuda.subscribed_late = true;
+  cuda.captures = 0;  // One may have ended unseen since the last subscription.
   const NamingNewThreads naming;
   // First, because this is how CUPTI's clients learn of each other. Without it, a later one takes
   // the buffers and no error is raised.
@@ -153,19 +154,22 @@ void Subscription::list_contexts() {
   }
 }
 
+void Subscription::watch_level(ApiLevel level) {
+  if (watched_level_ >= level) return;
+  const NamingNewThreads naming;
+  if (!watched_level_ && !starting_cuda_) list_contexts();
+  watch_calls(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, level);
+  watch_calls(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, level);
+  // The gate cannot see a launch that began before its callback was on.
+  if (cuda_.launch_gate.always_needed) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  watched_level_ = level;
+}
+
 void Subscription::start_tracing(const TraceSelection& selection) {
   if (std::exchange(tracing_, true)) return;
   const NamingNewThreads naming;
   try {
-    if (!watched_level_ && !starting_cuda_) list_contexts();
-    if (watched_level_ < selection.api) {
-      watch_calls(CUPTI_CB_DOMAIN_RUNTIME_API, apis_.runtime, selection.api);
-      watch_calls(CUPTI_CB_DOMAIN_DRIVER_API, apis_.driver, selection.api);
-      // The gate cannot see a launch that began before its callback was on.
-      if (cuda_.launch_gate.always_needed)
-        std::this_thread::sleep_for(std::chrono::milliseconds(2));
-      watched_level_ = selection.api;
-    }
+    watch_level(selection.api);
     // Never the SYNCHRONIZATION kind: it takes every trivial call off the driver's fast path,
     // which doubles the cost of tracing. Measure any further kind before adding it here.
     cuda_.kinds.enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, "trace kernels");

@@ -44,6 +44,8 @@ class Subscription {
   /// Where the GPU writes times, in contexts that have yet to be traced.
   void place_timestamps(bool on_device);
   bool tracing() const { return tracing_; }
+  /// Switches on the callbacks of launches, and of the calls that `level` lists. Throws CuptiError.
+  void watch_level(ApiLevel level);
   /// Throws CuptiError, with nothing left on.
   void start_tracing(const TraceSelection& selection);
   /// Apart, because it slows each node of every graph by a tenth. A failure is only noted.

@@ -73,6 +73,47 @@ class Interruptions(HazardCase):
         self.assertEqual(set(values[1]), {8})
         self.assertNotIn("CUPTI measured", self.warnings(self.trace))
 
+    def test_no_graph_meets_the_profiler_where_it_starts_or_at_exit(self):
+        self.env["FAKE_SLOW_MEMSET"] = "1"  # so that calls overlap
+        graph = "capture { launch:node:11 }"
+        forever = "detach { repeat:9999 { launch } } detach { repeat:9999 { graph } }"
+        for script, options in (
+            (f"{graph} {forever} sleep:100 exit", []),
+            (f"{graph} beside:3 {{ do {{ graph }} sleep:200 }}", ["--delay", "100ms"]),
+            (
+                f"{graph} beside:2 {{ do {{ graph }} {self.PAUSES} }}",
+                ["--capture", "api", "--replay", "application"],
+            ),
+        ):
+            for attempt in range(3):
+                with self.subTest(script, attempt=attempt):
+                    trace = self.trace_of(script, "--metrics", FIRST, *options)
+                    self.assertNotIn("CUPTI measured", self.warnings(trace))
+
+    def test_instructions_are_counted_for_the_launches_that_are_stated(self):
+        self.env["FAKE_SLOW_MEMSET"] = "1"
+        launches = "detach { repeat:9999 { launch:a:3 } } " * 2
+        captures = "repeat:20 { sleep:2 capture { launch:node } }"
+        trace = self.trace_of(f"{launches} {captures} sleep:50 exit", "--instructions")
+        rows = self.report(trace, "instructions")
+        self.assertEqual({row["executed"] / row["counted_launches"] for row in rows}, {3 * 8})
+
+    def test_a_chosen_launch_gets_its_turn_among_calls_that_always_overlap(self):
+        self.env["FAKE_SLOW_MEMSET"] = "1"
+        script = "beside:8 { do { launch } sleep:20 launch:chosen:7 }"
+        self.assertEqual(self.measure(script, FIRST, kernel="chosen")[1], {7: [56]})
+
+    def test_a_session_does_not_break_a_stream_capture_that_began_before_it(self):
+        for option in (f"metrics:{FIRST}", "instructions:1", "source:1"):
+            with self.subTest(option):
+                name = option.split(":")[0]
+                session = f"session:{name}:{option} {{ launch:node }}"
+                later = f"session:later-{name}:metrics:{FIRST} {{ launch:k:2 }}"
+                said = self.execute(*linked(f"launch capture {{ {session} }} {later}")).stdout
+                self.assertNotIn("broken", said)
+                (row,) = self.report(f"later-{name}", "launch-metrics")
+                self.assertEqual(row["value"], 16)
+
     def test_a_kernel_that_waits_in_a_pause_within_a_step_is_not_held_up(self):
         self.env["FAKE_WAIT_MS"] = "2000"
         pause = "profiler-stop clear:pinned await:pinned set:pinned sync profiler-start"

@@ -59,6 +59,12 @@ class Results(HazardCase):
                 self.assertEqual(set(self.values(trace, REQUESTS)["bump<1>"]), {WARPS_PER_BLOCK})
                 self.assertNotIn("CUPTI measured", self.warnings(trace))
 
+    def test_other_threads_stay_out_of_the_counters_at_exit(self):
+        options = ["--metrics", REQUESTS, "--kernel", "bump<1>"]
+        trace = self.record(*options, HAZARDS, "leave-threads-launching")
+        self.assertEqual(set(self.values(trace, REQUESTS)["bump<1>"]), {WARPS_PER_BLOCK})
+        self.assertNotIn("CUPTI measured", self.warnings(trace))
+
     def test_a_pinning_data_loader_gets_right_batches_and_counters(self):
         trace = self.record(
             "--set", "basic", "--launch-count", 12, *script(self, "loader.py", "torch")
@@ -150,6 +156,10 @@ class LateSessions(HazardCase):
     def test_the_first_does_not_break_a_capture_that_is_under_way(self):
         self.execute(LATE, "during-capture")
         self.assertEqual(self.by_name(self.folder / "late.wstrace", "kernels")["tick"]["calls"], 2)
+
+    def test_nor_does_one_with_counters_which_measures_the_graph_afterwards(self):
+        self.execute(LATE, "during-capture", REQUESTS)
+        self.assertEqual(self.values(self.folder / "late.wstrace", REQUESTS), {"tick": [0, 0]})
 
     def test_freeing_memory_that_was_imported_earlier_does_not_crash(self):
         self.execute(LATE, "after-import")

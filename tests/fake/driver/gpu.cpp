@@ -231,8 +231,9 @@ void submit(Work work, bool runtime, std::uint32_t result) {
     }
     if (!capture(work)) queue(work, correlation);
   };
+  auto* const stream = reinterpret_cast<CUstream>(std::uintptr_t{current_stream});
   const cuLaunchKernel_params launch{handle_of(work), work.blocks,   1, 1, 256, 1, 1, 0,
-                                     nullptr,         work.arguments};
+                                     stream,          work.arguments};
   const int id = work.kind == Work::Kind::kKernel ? 1 : work.kind == Work::Kind::kMemset ? 3 : 2;
   call(runtime ? api_names(CUPTI_CB_DOMAIN_RUNTIME_API)[id] : "",
        api_names(CUPTI_CB_DOMAIN_DRIVER_API)[id], body, &launch, work.name, result);

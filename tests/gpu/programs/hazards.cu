@@ -230,6 +230,21 @@ void interrupted() {
   expect(words[1] == 1, "the kernel saw its flag");
 }
 
+/// Returns while one thread launches kernels, and another graphs.
+void leave_threads_launching() {
+  load_all();
+  const cudaStream_t stream = new_stream();
+  int* data = zeroed();
+  const cudaGraphExec_t graph = capture(stream, [&] { bump<2><<<2, kBlock, 0, stream>>>(data); });
+  std::thread([=] {
+    while (cudaGraphLaunch(graph, stream) == cudaSuccess) usleep(200);
+  }).detach();
+  std::thread([data = zeroed(), other = new_stream()] {
+    for (; cudaGetLastError() == cudaSuccess; usleep(200)) bump<1><<<1, kBlock, 0, other>>>(data);
+  }).detach();
+  usleep(1'000'000);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -237,6 +252,7 @@ int main(int argc, char** argv) {
   return run_scenario({{"loader", loader},
                        {"outside-effects", outside_effects},
                        {"interrupted", interrupted},
+                       {"leave-threads-launching", leave_threads_launching},
                        {"crowded", [&] { crowded(std::atoi(word(2))); }},
                        {"waiting", [&] { waiting(word(2), std::atoi(word(3))); }},
                        {"waiting-on-device", waiting_on_device}},

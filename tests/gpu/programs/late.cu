@@ -35,13 +35,15 @@ void behind_waiting_kernel() {
 }
 
 /// The session begins in the middle of a capture of two ticks, which is then replayed.
-void during_capture() {
+void during_capture(const char* metrics) {
   load_all();
   const cudaStream_t stream = new_stream();
   std::optional<warpscope::Session> session;
   const cudaGraphExec_t graph = capture(stream, [&] {
     ticks(1, stream);
-    session.emplace("late.wstrace");
+    warpscope::Options options("late.wstrace");
+    if (metrics != nullptr) options.set("metrics", metrics);
+    session.emplace(options);
     ticks(1, stream);
   });
   CHECK(cudaGraphLaunch(graph, stream));
@@ -110,7 +112,7 @@ void measure_in_harness() {
 
 int main(int argc, char** argv) {
   return run_scenario({{"behind-waiting-kernel", behind_waiting_kernel},
-                       {"during-capture", during_capture},
+                       {"during-capture", [&] { during_capture(argv[2]); }},
                        {"after-import", after_import},
                        {"with-full-memory", with_full_memory},
                        {"measure-once-beside-loader", [] { measure_beside_loader(true); }},
