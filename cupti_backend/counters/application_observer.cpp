@@ -31,6 +31,7 @@ class ApplicationObserver final : public CounterObserver {
     GpuState& gpu = gpus_.at(launch.device);
     if (hardware_.may_measure(launch)) held.exclusive = std::unique_lock(gpu.mutex);
     if (!held.exclusive || !hardware_.may_measure(launch)) {
+      guard_.pass(launch);
       return held.pass_unmeasured(
           gpu.mutex, [&] { return !own_ranges_ && !gpu.over && gpu.context != nullptr; },
           [&] { end_early(gpu, launch.in_pause() ? kFirstPause : kStreamCapture); });

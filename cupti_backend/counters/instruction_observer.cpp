@@ -25,6 +25,7 @@ class InstructionObserver final : public CounterObserver {
     };
     if (may_count()) held.exclusive = std::unique_lock(gpu.mutex);
     if (!held.exclusive || !may_count()) {
+      guard_.pass(launch);
       const auto is_counting = [&] { return gpu.session && phase_ != Phase::kDone; };
       return held.pass_unmeasured(gpu.mutex, is_counting, [&] { end_batch(gpu); });
     }

@@ -22,6 +22,7 @@ bool KernelReplay::may_measure(const Launch& launch) const {
 
 void KernelReplay::let_pass(const Launch& launch, HeldCall& held) {
   if (abandoned_) return;
+  guard_.pass(launch);
   if (launch.kind != Launch::Kind::kCopy) return pass_between_batches(held);
   // A replay would undo it, and a kernel's own range would count it.
   if (may_replay_ || !hardware_.has_automatic_ranges()) held.shared = std::shared_lock(mutex_);

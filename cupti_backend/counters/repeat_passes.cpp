@@ -146,6 +146,7 @@ void RepeatPasses::begin_pass(GpuState& gpu) {
 
 /// Automatic ranges would take it in, though it may be a graph or wait for the host.
 void RepeatPasses::let_pass(GpuState& gpu, const Launch& launch, HeldCall& held) {
+  guard_.pass(launch);
   const auto give_up_pass = [&] {
     gpu.departure = launch.in_pause() ? "kernels were launched in a pause of the recording"
                                       : "a stream was captured";

@@ -29,6 +29,10 @@ class WaitGuard {
 
   /// Work has been queued without counters.
   void let_through(const Launch& launch);
+  /// For one that may not be measured. If it began in a pause, it may still wait when that ends.
+  void pass(const Launch& launch) {
+    if (launch.began_in_pause) let_through(launch);
+  }
   void stream_blocks() { suspicious_ = true; }
   /// Whether anything that is known to wait for others has been queued since the GPU was last idle.
   bool suspicious() const { return suspicious_; }

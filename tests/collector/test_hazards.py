@@ -134,6 +134,17 @@ class Waiting(HazardCase):
                 self.assertIn("await was not measured", self.warnings(self.trace))
                 self.assertIn("earlier GPU work had not ended", self.warnings(self.trace))
 
+    def test_so_are_those_behind_one_that_began_to_wait_before_the_capture(self):
+        self.env["FAKE_WAIT_MS"] = "6000"
+        script = "await:pinned profiler-start launch:k:3 set:pinned sync launch:k:4 say-flag"
+        for replay in ("kernel", "application"):
+            with self.subTest(replay):
+                trace = self.trace_of(
+                    script, "--metrics", FIRST, "--capture", "api", "--replay", replay
+                )
+                self.assertEqual(self.ran.stdout, "saw flag\n")
+                self.assertEqual([r["grid"][0] for r in self.report(trace, "launch-metrics")], [4])
+
     def test_a_step_that_differs_hides_no_waiting_kernel_from_the_next(self):
         waits = "clear:pinned await:pinned set:pinned sync"
         for first, later in (
