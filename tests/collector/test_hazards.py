@@ -77,13 +77,11 @@ class Interruptions(HazardCase):
         self.env["FAKE_SLOW_MEMSET"] = "1"  # so that calls overlap
         graph = "capture { launch:node:11 }"
         forever = "detach { repeat:9999 { launch } } detach { repeat:9999 { graph } }"
+        beside = graph + " beside { do { graph } beside:2 { do { launch } %s } }"
         for script, options in (
             (f"{graph} {forever} sleep:100 exit", []),
-            (f"{graph} beside:3 {{ do {{ graph }} sleep:200 }}", ["--delay", "100ms"]),
-            (
-                f"{graph} beside:2 {{ do {{ graph }} {self.PAUSES} }}",
-                ["--capture", "api", "--replay", "application"],
-            ),
+            (beside % "sleep:200", ["--delay", "100ms"]),
+            (beside % self.PAUSES, ["--capture", "api", "--replay", "application"]),
         ):
             for attempt in range(3):
                 with self.subTest(script, attempt=attempt):
