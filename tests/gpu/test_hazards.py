@@ -62,6 +62,7 @@ class Results(HazardCase):
     def test_other_threads_stay_out_of_the_counters_at_exit(self):
         options = ["--metrics", REQUESTS, "--kernel", "bump<1>"]
         trace = self.record(*options, HAZARDS, "leave-threads-launching")
+        self.assertIn("other threads went on", " ".join(self.ran.stderr.split()))
         self.assertEqual(set(self.values(trace, REQUESTS)["bump<1>"]), {WARPS_PER_BLOCK})
         self.assertNotIn("CUPTI measured", self.warnings(trace))
 

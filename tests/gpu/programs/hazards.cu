@@ -230,18 +230,27 @@ void interrupted() {
   expect(words[1] == 1, "the kernel saw its flag");
 }
 
-/// Returns while one thread launches kernels, and another graphs.
+/// Returns while one thread launches kernels, and another graphs. They end after Warpscope's exit
+/// handler, which comes with the context, and before the runtime's, which they might not survive.
 void leave_threads_launching() {
+  static std::atomic<bool> going{true};
+  static std::vector<std::thread> threads;
+  int devices = 0;
+  CHECK(cudaGetDeviceCount(&devices));
+  std::atexit([] {
+    going = false;
+    for (std::thread& thread : threads) thread.join();
+  });
   load_all();
   const cudaStream_t stream = new_stream();
   int* data = zeroed();
   const cudaGraphExec_t graph = capture(stream, [&] { bump<2><<<2, kBlock, 0, stream>>>(data); });
-  std::thread([=] {
-    while (cudaGraphLaunch(graph, stream) == cudaSuccess) usleep(200);
-  }).detach();
-  std::thread([data = zeroed(), other = new_stream()] {
-    for (; cudaGetLastError() == cudaSuccess; usleep(200)) bump<1><<<1, kBlock, 0, other>>>(data);
-  }).detach();
+  threads.emplace_back([=] {
+    for (; going; usleep(200)) cudaGraphLaunch(graph, stream);
+  });
+  threads.emplace_back([data = zeroed(), other = new_stream()] {
+    for (; going; usleep(200)) bump<1><<<1, kBlock, 0, other>>>(data);
+  });
   usleep(1'000'000);
 }
 
