@@ -149,6 +149,11 @@ class Programs(Case):
         (row,) = self.report(TRACES / "late-rank.wstrace", "collectives")
         self.assertEqual((row["name"], row["bytes"], row["matched"]), ("AllReduce", 4 << 20, 10))
 
+    def test_the_gaps_of_ranks_that_share_a_gpu_may_mix_them_and_say_so(self):
+        gaps = "stats", TRACES / "late-rank.wstrace", "--report", "gaps"
+        self.assertIn("range of one", str(self.json(*gaps)["caveats"]))
+        self.assertNotIn("range of one", str(self.json(*gaps, "--rank", 1)))
+
     def test_counts_name_the_guilty_loads_of_two_matrix_products_and_l1_is_their_roof(self):
         found = [
             (row["rule"], row["source"].split("/")[-1]) for row in self.findings("sgemm-lines")
